@@ -1,0 +1,4 @@
+from dgaze_st.cli.main import main
+
+if __name__ == "__main__":
+    main()

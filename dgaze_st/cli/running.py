@@ -1,0 +1,35 @@
+"""Running a command so that a mistake of the user's ends in one plain line."""
+
+import sys
+from collections.abc import Callable
+
+import typer
+
+from dgaze_st.core.errors import UserError
+
+
+def new_app(help_text: str | None = None) -> typer.Typer:
+    settings = {"help_option_names": ["-h", "--help"]}
+    return typer.Typer(
+        help=help_text,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings=settings,
+    )
+
+
+def run_app(app: typer.Typer) -> None:
+    try:
+        app()
+    except UserError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:  # A full disk, or a folder that may not be written.
+        sys.exit(f"Error: {error}. Finished work is kept: mend this, then run the same command again.")
+
+
+def run_script(function: Callable[..., None]) -> None:
+    """Turn a function's parameters into a script's command line, and run it."""
+    app = new_app()
+    app.command()(function)
+    run_app(app)

@@ -1,0 +1,1 @@
+"""Errors, tables and the folders that hold data sets and runs."""

@@ -1,0 +1,88 @@
+"""Writing files so that a crash, a second process or a wrong --out loses nothing."""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from dgaze_st.core.errors import UserError
+
+PathLike = str | os.PathLike[str]
+_LOCK = ".lock"
+_PARTIAL = ".partial-"
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that becomes `path` only if the block finishes."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(_PARTIAL + path.name)
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as partial:
+        partial.write_text(text, encoding="utf-8")
+
+
+def write_json(path: Path, content: Mapping[str, Any]) -> None:
+    write_text(path, json.dumps(content, indent=2) + "\n")
+
+
+def read_versioned_json(path: Path, newest_version: int) -> dict[str, Any]:
+    try:
+        content: dict[str, Any] = json.loads(path.read_bytes())
+        version = content["format_version"]
+    except (ValueError, KeyError, TypeError) as error:
+        raise UserError(f"{path} is damaged, or was not written by dgaze_st ({error}).") from error
+    if version > newest_version:
+        raise UserError(f"{path} has format version {version}; this release reads up to {newest_version}. Upgrade it.")
+    return content
+
+
+@contextmanager
+def claim_folder(folder: Path, marker: str) -> Iterator[None]:
+    """Lock an output folder that is new, empty, or ours already, which the file `marker` shows."""
+    if folder.exists() and not folder.is_dir():
+        raise UserError(f"{folder} is a file, but the output needs a folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    if not (folder / marker).exists() and any(not entry.name.startswith(".") for entry in folder.iterdir()):
+        raise UserError(f"{folder} holds other files (it has no {marker}). Choose a new or empty folder for --out.")
+    try:
+        lock = FileLock(folder / _LOCK).acquire(timeout=0)
+    except Timeout as error:
+        raise UserError(f"Another dgaze-st is writing to {folder}. Wait for it, or choose another --out.") from error
+    with lock:
+        yield
+
+
+def refuse_other_settings(folder: Path, stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> None:
+    """Stop before results made with two different settings meet in one folder."""
+    changes = [
+        f"{name} is {stored.get(name)} there, not {value}"
+        for name, value in json.loads(json.dumps(wanted)).items()
+        if stored.get(name) != value
+    ]
+    if changes:
+        raise UserError(f"{folder} was made with other settings: {'; '.join(changes)}. Use those, or another --out.")
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def safe_name(name: str) -> str:
+    """A file name for a driver, clip or trip: it stays in its folder, and no two names share one on any system."""
+    if re.fullmatch(r"(?!(con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9][a-z0-9_-]{0,59}", name):
+        return name
+    return f"{re.sub(r'[^A-Za-z0-9]+', '_', name)[:40]}~{digest(name)[:8]}"

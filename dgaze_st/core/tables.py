@@ -1,0 +1,42 @@
+"""The CSV files that dgaze_st writes and reads back. Users' own tables go through `user_tables`."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from dgaze_st.core.errors import UserError
+from dgaze_st.core.files import atomic
+
+POINT = ["x", "y"]
+ANGLES = ["pitch_deg", "yaw_deg"]
+HEAD_POSE = ["head_pitch_deg", "head_yaw_deg", "head_roll_deg"]
+EYE_FEATURES = ["pupil_dx", "pupil_dy", "eye_openness"]
+CROPS = ["face", "left_eye", "right_eye"]
+SPLITS = ["set1", "set2", "set3", "unseen"]
+OK = "ok"
+
+_TEXT = ["sample_id", "driver", "clip", "status", "split", "source", *CROPS]
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    """Read one of our own files. Names stay text (`007`, `NA`), and only an empty cell is missing."""
+    try:
+        return pd.read_csv(
+            path, dtype=dict.fromkeys(_TEXT, "str"), keep_default_na=False, na_values=[""], low_memory=False
+        )
+    except ValueError as error:
+        raise UserError(f"{path} is damaged: {error}") from error
+
+
+def write_table(path: Path, table: pd.DataFrame) -> None:
+    with atomic(path) as partial:
+        table.to_csv(partial, index=False, lineterminator="\n")
+
+
+def spreadsheet_safe(table: pd.DataFrame) -> pd.DataFrame:
+    """Put an apostrophe before any text, in a cell or a header, that a spreadsheet would run as a formula."""
+
+    def as_text(cell: object) -> object:
+        return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+
+    return table.map(as_text).rename(columns=as_text)

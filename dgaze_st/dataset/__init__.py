@@ -1,0 +1,1 @@
+"""From DGAZE, image tables and the synthetic cabin to a manifest with crops."""

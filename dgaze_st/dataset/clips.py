@@ -1,0 +1,32 @@
+"""The unit of `prepare`'s work, and what every kind of source gives it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from dgaze_st.core.choices import Seat
+
+
+@dataclass(frozen=True, eq=False)
+class Seen:
+    """What the face pipeline found in a clip. It knows no labels, so mending a label repeats none of that work."""
+
+    frames: pd.DataFrame
+    damage: str | None = None
+    saw_others: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Clip:
+    driver: str
+    name: str
+    media: Path | pd.DataFrame
+    """A video, or images: a `frame` column with paths in `image` or in the crops' columns."""
+    annotate: Callable[[Seen], pd.DataFrame]
+    """Gives the `frame`s that belong in the manifest, with their labels and whatever else the source knows."""
+    needs_landmarks: bool
+    """Nothing but landmarks can give this clip its gaze angles."""
+    synthetic: bool = False
+    seat: Seat | None = None

@@ -1,0 +1,160 @@
+"""DGAZE, as downloaded or after its authors' alignment script, as clips."""
+
+import re
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from dgaze_st.core.console import say
+from dgaze_st.core.errors import UserError
+from dgaze_st.core.tables import ANGLES, POINT
+from dgaze_st.core.user_tables import read_user_table, refuse_rows, require_filled
+from dgaze_st.dataset.alignment import align
+from dgaze_st.dataset.clips import Clip, Seen
+from dgaze_st.vision.video import Video
+
+DROP_RATES = "drop_rate_per_video.csv"
+SYNTHETIC_MARKER = "SYNTHETIC.txt"
+ANGLES_SUFFIX = "_angles.csv"
+FIRST_OBJECT_CLIP = 10
+"""Clips before this one show calibration dots, and their labels are points. From it on they are boxes."""
+_BOX = ["box_x1", "box_y1", "box_x2", "box_y2"]
+
+
+def dgaze_clips(folder: Path) -> list[Clip]:
+    """Every clip of every driver. Missing labels are found here, before any long work starts."""
+    root = _find_root(folder)
+    road_length = cache(lambda path: _true_length(Video(path)))
+    clips = []
+    for view in sorted(root.glob("*/driver_view"), key=lambda view: _natural(view.parent.name)):
+        driver = view.parent
+        aligned = (driver / "road_view").is_dir()
+        drop_rates = {} if aligned else _read_drop_rates(driver / DROP_RATES)
+        for video in sorted(view.glob("sample*.avi"), key=lambda video: _natural(video.name)):
+            if not (match := re.fullmatch(r"sample(\d+)", video.stem)):
+                raise UserError(f"{video} is not named like a DGAZE clip (sample1.avi). Rename it or move it away.")
+            if aligned:
+                label_path = _needed(driver / "road_view" / f"{video.stem}.npy", video)
+                pair = partial(_pair_aligned, video, label_path)
+            else:
+                trip = f"trip{match[1]}_out"
+                suffix = ".npy" if int(match[1]) < FIRST_OBJECT_CLIP else ".txt"
+                label_path = _needed(root / "road_view" / f"{trip}{suffix}", video)
+                road = _needed(root / "road_view" / f"{trip}_hist.avi", video)
+                if video.name not in drop_rates:
+                    raise UserError(f"{driver / DROP_RATES} has no row for {video.name}.")
+                pair = partial(_pair_downloaded, partial(road_length, road), road, label_path, drop_rates[video.name])
+            angles = _read_angles(video.with_name(video.stem + ANGLES_SUFFIX))
+            annotate = partial(_annotate, video, _read_labels(label_path), angles, pair)
+            clips.append(
+                Clip(driver.name, video.stem, video, annotate, angles is None, (root / SYNTHETIC_MARKER).exists())
+            )
+    if not clips:
+        raise UserError(f"{root} has driver_view folders, but no sampleN.avi in them.")
+    return clips
+
+
+def _find_root(folder: Path) -> Path:
+    for root in (folder, folder / "dataset_download", folder / "dataset"):
+        if any(root.glob("*/driver_view")):
+            return root
+    raise UserError(
+        f"{folder} is not a DGAZE folder: there is no driverK/driver_view in it, in its dataset_download or in its "
+        "dataset. For your own images, give the path of a CSV table."
+    )
+
+
+def _natural(name: str) -> tuple[int, str]:
+    """Sorts sample2 before sample10."""
+    return len(name), name
+
+
+def _needed(path: Path, video: Path) -> Path:
+    if not path.is_file():
+        raise UserError(f"The clip {video} cannot be labelled: {path} is missing.")
+    return path
+
+
+def _read_drop_rates(path: Path) -> dict[str, float]:
+    table = read_user_table(path, ["sample_no", "drop_rate"], numbers=["drop_rate"])
+    require_filled(path, table, ["sample_no", "drop_rate"])
+    refuse_rows(path, table["drop_rate"].abs() < 1, "drop_rate must be -1, or 1 or more")
+    return dict(table.drop_duplicates("sample_no")[["sample_no", "drop_rate"]].to_numpy())
+
+
+def _read_labels(path: Path) -> pd.DataFrame:
+    """One row per road frame: a dot's (x, y), or a box with its centre."""
+    try:
+        values = (
+            np.load(path).astype(float) if path.suffix == ".npy" else pd.read_csv(path, header=None).to_numpy(float)
+        )
+    except (ValueError, EOFError) as error:
+        raise UserError(f"{path} does not hold DGAZE's labels as plain numbers.") from error
+    if values.ndim != 2 or values.shape[1] not in (2, 5):
+        raise UserError(f"{path} has the shape {values.shape}; DGAZE's labels have 2 columns or 5.")
+    if values.shape[1] == 2:
+        return pd.DataFrame(values, columns=POINT)
+    boxes = values[:, 1:]
+    return pd.DataFrame(np.column_stack([(boxes[:, :2] + boxes[:, 2:]) / 2, boxes]), columns=POINT + _BOX)
+
+
+def _read_angles(path: Path) -> pd.DataFrame | None:
+    """Gaze angles from an outside estimator, which may lie beside a clip."""
+    if not path.exists():
+        return None
+    columns = ["frame", *ANGLES]
+    table = read_user_table(path, columns, numbers=columns)
+    refuse_rows(path, table["frame"].duplicated(), "this frame has a row already")
+    return table.set_index("frame")[ANGLES]
+
+
+def _true_length(video: Video) -> int:
+    """The count of decoded frames. The header's count stands in where frames were lost."""
+    decoded = video.count_frames()
+    if video.damage:
+        say(f"Warning: {video.damage}")
+    return max(decoded, video.stated_frames) if video.damage else decoded
+
+
+def _pair_aligned(video: Path, label_path: Path, frames: int, labels: int) -> tuple[np.ndarray, np.ndarray]:
+    if frames != labels:
+        raise UserError(f"{video} has {frames} frames, but {label_path} has {labels} labels.")
+    return np.arange(frames), np.arange(frames)
+
+
+def _pair_downloaded(
+    road_length: Callable[[], int], road: Path, label_path: Path, drop_rate: float, frames: int, labels: int
+) -> tuple[np.ndarray, np.ndarray]:
+    if road_length() != labels:
+        say(
+            f"Warning: {road} has {road_length()} frames, but {label_path} has {labels} labels. They are paired "
+            "from the start, as DGAZE's authors pair them; a frame with no label is left out."
+        )
+    driver_frames, road_frames = align(frames, road_length(), drop_rate)
+    return driver_frames[road_frames < labels], road_frames[road_frames < labels]
+
+
+def _annotate(
+    video: Path,
+    labels: pd.DataFrame,
+    angles: pd.DataFrame | None,
+    pair: Callable[[int, int], tuple[np.ndarray, np.ndarray]],
+    seen: Seen,
+) -> pd.DataFrame:
+    places, length = seen.frames["frame"], len(seen.frames)
+    if seen.damage:  # Counting would shift every label after the loss; the timestamps still tell each frame's place.
+        header = Video(video)
+        places = (seen.frames["time_s"] * header.rate_hz).round().astype(int)
+        length = max(header.stated_frames, places.max() + 1)
+    driver_places, road_frames = pair(length, len(labels))
+    pairs = labels.iloc[road_frames].assign(road_frame=road_frames).set_axis(driver_places)
+    if angles is not None:
+        pairs = pairs.join(angles)
+    return (
+        pd.DataFrame({"frame": seen.frames["frame"], "place": places})
+        .join(pairs, "place", "inner")
+        .drop(columns="place")
+    )

@@ -1,0 +1,59 @@
+"""A user's table of photos or ready-cut crops, as clips."""
+
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+from dgaze_st.core.errors import UserError
+from dgaze_st.core.tables import ANGLES, CROPS, HEAD_POSE, POINT, SPLITS
+from dgaze_st.core.user_tables import existing_files, read_user_table, refuse_rows, require_filled, require_together
+from dgaze_st.dataset.clips import Clip, Seen
+
+IMAGES = ["image", *CROPS]
+DEFAULT_CLIP = "images"
+_ROWS_PER_PART = 500
+"""A long clip is cut into parts, so that an interruption loses little."""
+
+
+def image_table_clips(path: Path) -> list[Clip]:
+    table = read_user_table(path, ["driver"], numbers=[*POINT, *ANGLES, *HEAD_POSE])
+    _check(path, table)
+    given = table.reindex(columns=[*IMAGES, *ANGLES, "clip"]).astype(object)
+    table["clip"] = given["clip"].fillna(DEFAULT_CLIP)
+    table["frame"] = table.groupby(["driver", "clip"]).cumcount()
+    table["source"] = given["image"].fillna(given["face"])
+    table["source_line"] = table.index
+    media = pd.DataFrame({"frame": table["frame"], **{name: existing_files(path, given[name]) for name in IMAGES}})
+    has_angles = given[[*ANGLES, "left_eye", "right_eye"]].notna().any(axis=1)
+
+    parts = table.drop(columns=IMAGES, errors="ignore").groupby(
+        [table["driver"], table["clip"], table["frame"] // _ROWS_PER_PART], sort=False
+    )
+    return [
+        Clip(driver, clip, media.loc[rows.index], partial(_annotate, rows), not has_angles[rows.index].all())
+        for (driver, clip, _), rows in parts
+    ]
+
+
+def _annotate(rows: pd.DataFrame, _: Seen) -> pd.DataFrame:
+    return rows.drop(columns=["driver", "clip"])
+
+
+def _check(path: Path, table: pd.DataFrame) -> None:
+    pictures = [name for name in ("image", "face") if name in table]
+    if not pictures:
+        raise UserError(f"{path} needs a column 'image' or 'face'. Its columns are: {', '.join(table.columns)}.")
+    refuse_rows(path, table[pictures].isna().all(axis=1), f"{' or '.join(pictures)} is empty")
+    require_filled(path, table, ["driver"])
+    require_together(path, table, *POINT)
+    require_together(path, table, *ANGLES)
+    if "x" not in table and (lookalikes := [name for name in table if {"x", "y"} & set(name.split("_"))]):
+        raise UserError(
+            f"{path} has no columns 'x' and 'y', but has {', '.join(map(repr, lookalikes))}. Rename the gaze point's "
+            "columns to x and y; if there are no labels, add x and y and leave them empty."
+        )
+    if "split" in table:
+        table["split"] = table["split"].str.lower().str.replace(r"[\s_]", "", regex=True)
+        wrong = table["split"].notna() & ~table["split"].isin(SPLITS)
+        refuse_rows(path, wrong, f"split is {table['split'][wrong.idxmax()]!r}, not one of {', '.join(SPLITS)}")

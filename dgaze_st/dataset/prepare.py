@@ -1,0 +1,134 @@
+"""`prepare`: from videos or images to a data set."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from dgaze_st.core.choices import Seat, SplitBy
+from dgaze_st.core.console import progress, say
+from dgaze_st.core.datasets import FORMAT_VERSION, MANIFEST, RECORD, Dataset
+from dgaze_st.core.errors import UserError
+from dgaze_st.core.files import PathLike, claim_folder, read_versioned_json, refuse_other_settings, write_json
+from dgaze_st.core.screen import DGAZE_SCREEN, Screen
+from dgaze_st.core.tables import OK, POINT, SPLITS, read_table, write_table
+from dgaze_st.dataset.clips import Clip, Seen
+from dgaze_st.dataset.contact_sheet import write_contact_sheet
+from dgaze_st.dataset.extraction import extract
+from dgaze_st.dataset.manifest import clip_rows, join_clips
+from dgaze_st.dataset.sources import read_sources
+from dgaze_st.dataset.splits import assign_splits, check_unseen
+from dgaze_st.vision.landmark_model import download_landmark_model, find_landmark_model
+from dgaze_st.vision.observation import NO_FACE
+
+_MOST_CLAMPED_SHARE = 0.3
+
+
+def prepare(
+    source: PathLike | Sequence[PathLike],
+    out: PathLike,
+    *,
+    screen: Screen = DGAZE_SCREEN,
+    unseen: Sequence[str] | None = None,
+    split_by: SplitBy = SplitBy.FRAME,
+    seed: int = 0,
+    models: PathLike | None = None,
+    landmarks: bool = True,
+    seat: Seat = Seat.LARGEST,
+) -> Dataset:
+    """Find the faces in one source or several, write their crops and `manifest.csv` to `out`, and say what came of it.
+
+    Run again, it goes on after the last finished clip. The options are those of `dgaze-st prepare`.
+    """
+    out, screen = Path(out), Screen(*screen)
+    sources = read_sources([Path(source)] if isinstance(source, str | os.PathLike) else [Path(each) for each in source])
+    clips = [clip for each in sources for clip in each]
+    check_unseen(unseen or [], [clip.driver for clip in clips])
+    model_path = _landmark_model(clips, models) if landmarks else None
+    settings = {
+        "screen": screen,
+        "unseen": None if unseen is None else sorted(unseen),
+        "split_by": SplitBy(split_by),
+        "seed": seed,
+        "landmarks": model_path is not None,
+        "seat": Seat(seat),
+    }
+    with claim_folder(out, RECORD):
+        if (out / MANIFEST).exists():
+            refuse_other_settings(out, read_versioned_json(out / RECORD, FORMAT_VERSION)["settings"], settings)
+            _refuse_to_lose_clips(out, clips)
+        synthetic = any(clip.synthetic for clip in clips)
+        write_json(out / RECORD, {"format_version": FORMAT_VERSION, "synthetic": synthetic, "settings": settings})
+
+        warnings: list[str] = []
+        with progress("Finding faces", len(clips), "clip") as clip_bar, progress("Frames", None, "frame") as frame_bar:
+
+            def rows_of(clip: Clip) -> pd.DataFrame:
+                seen = extract(clip, out, model_path, Seat(seat), frame_bar.update)
+                clip_bar.update()
+                warnings.extend(_warnings(clip, seen))
+                return clip_rows(clip, seen)
+
+            manifest = join_clips([[rows_of(clip) for clip in each] for each in sources], screen)
+        _refuse_unusable(manifest, screen)
+        manifest["split"] = assign_splits(manifest, unseen, SplitBy(split_by), seed)
+        write_table(out / MANIFEST, manifest)
+        dataset = Dataset.open(out)
+        sheet = write_contact_sheet(dataset)
+    say("\n".join([*(f"Warning: {each}" for each in dict.fromkeys(warnings)), summarise(dataset), f"Look at {sheet}"]))
+    return dataset
+
+
+def summarise(dataset: Dataset) -> str:
+    manifest = dataset.manifest
+    usable = manifest[manifest["status"] == OK]
+    misses = manifest["status"][manifest["status"] != OK].value_counts()
+    splits = usable["split"].value_counts()
+    unseen = manifest["driver"][manifest["split"] == "unseen"].unique()
+    return "\n".join(
+        [
+            f"{dataset.folder}: {len(manifest):,} frames of {manifest['driver'].nunique()} driver(s)"
+            + (", SYNTHETIC" if dataset.synthetic else ""),
+            f"  usable faces: {len(usable):,}, of which {usable['x'].notna().sum():,} have a label",
+            f"  misses: {', '.join(f'{count:,} {status}' for status, count in misses.items()) or 0}",
+            f"  labels clamped to the screen: {manifest['clamped'].sum():,}",
+            f"  splits: {', '.join(f'{name} {splits.get(name, 0):,}' for name in SPLITS)}",
+            f"  unseen drivers: {', '.join(unseen) or 'none, so no new person will be tested'}",
+        ]
+    )
+
+
+def _landmark_model(clips: Sequence[Clip], named: PathLike | None) -> Path | None:
+    """The model is fetched only where PoG would have no angles without it."""
+    found = find_landmark_model(named)
+    return download_landmark_model() if found is None and any(clip.needs_landmarks for clip in clips) else found
+
+
+def _refuse_to_lose_clips(out: Path, clips: Sequence[Clip]) -> None:
+    before = set(read_table(out / MANIFEST)[["driver", "clip"]].itertuples(index=False, name=None))
+    if gone := before - {(clip.driver, clip.name) for clip in clips}:
+        driver, clip = min(gone)
+        raise UserError(f"{out} holds other data, such as the clip {clip!r} of {driver!r}. Choose another --out.")
+
+
+def _warnings(clip: Clip, seen: Seen) -> list[str]:
+    found = [seen.damage] if seen.damage else []
+    if (seen.frames["status"] == NO_FACE).all():
+        found.append(f"no face was found in the clip {clip.name} of {clip.driver}.")
+    if seen.saw_others:
+        found.append(f"someone else is in view with {clip.driver}. Check the contact sheet; --seat picks the driver.")
+    return found
+
+
+def _refuse_unusable(manifest: pd.DataFrame, screen: Screen) -> None:
+    if not (manifest["status"] == OK).any():
+        raise UserError(f"No face was found in any of the {len(manifest):,} frames.")
+    points = manifest[POINT].dropna()
+    if len(points) > 1 and points.max(axis=None) <= 1 and points.max(axis=None) > 0:
+        raise UserError("Every label lies between 0 and 1. x and y must be pixels on the road image.")
+    if manifest["clamped"].sum() > _MOST_CLAMPED_SHARE * len(points) >= 1:
+        say(
+            f"Warning: {manifest['clamped'].sum():,} of {len(points):,} labels lie outside the "
+            f"{screen.width}x{screen.height} screen. If the road image has another size, give it with --screen."
+        )

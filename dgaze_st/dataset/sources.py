@@ -1,0 +1,29 @@
+"""Telling the kinds of source apart."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from dgaze_st.core.errors import UserError
+from dgaze_st.dataset.clips import Clip
+from dgaze_st.dataset.dgaze import dgaze_clips
+from dgaze_st.dataset.image_table import image_table_clips
+
+
+def read_sources(sources: Sequence[Path]) -> list[list[Clip]]:
+    """The clips of each source."""
+    found = [_clips_of(source) for source in sources]
+    owners: dict[tuple[str, str], int] = {}
+    for place, source in enumerate(sources):
+        for clip in found[place]:
+            if (owner := owners.setdefault((clip.driver, clip.name), place)) != place:
+                raise UserError(
+                    f"{sources[owner]} and {source} both have a clip {clip.name!r} of the driver {clip.driver!r}. "
+                    "Give one of them another name, in its table's clip column."
+                )
+    return found
+
+
+def _clips_of(source: Path) -> list[Clip]:
+    if not source.exists():
+        raise UserError(f"{source} does not exist.")
+    return dgaze_clips(source) if source.is_dir() else image_table_clips(source)

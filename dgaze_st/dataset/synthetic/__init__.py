@@ -1,0 +1,1 @@
+"""A drawn cabin with drawn drivers: data that needs no download and shows nobody."""

@@ -1,0 +1,103 @@
+"""Writing the synthetic cabin in DGAZE's download layout, so that the real ingestion and detector run on it."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from dgaze_st.core.console import progress
+from dgaze_st.core.files import PathLike, claim_folder, refuse_other_settings, write_json, write_text
+from dgaze_st.core.screen import DGAZE_SCREEN
+from dgaze_st.core.tables import ANGLES, write_table
+from dgaze_st.dataset.alignment import NO_DROP, align
+from dgaze_st.dataset.dgaze import ANGLES_SUFFIX, DROP_RATES, FIRST_OBJECT_CLIP, SYNTHETIC_MARKER
+from dgaze_st.dataset.synthetic.drivers import Driver, draw_driver
+from dgaze_st.dataset.synthetic.road import draw_road, target_boxes
+from dgaze_st.vision.video_writer import video_writer
+
+RATE_HZ = 25
+FOCAL_PX = 1500.0
+_RECORD = "cabin.json"
+_DGAZE_DRIVERS = (2, 3, 5, 7, 8, *range(10, 25))
+_ESTIMATOR_BIAS_DEG = 3.0
+_ESTIMATOR_NOISE_DEG = 3.0
+
+
+@dataclass(frozen=True)
+class Cabin:
+    drivers: int = 13
+    """Up to DGAZE's 20."""
+    clips: tuple[int, ...] = tuple(range(1, 16))
+    """Numbered as in DGAZE: 1 to 9 are dots, the others objects."""
+    frames: int = 30
+    """Of an object clip. A dot is shown for a fifth as long."""
+    off_centre_px: float = 0
+    """How far to the image's right the drivers sit. They then face the road at an angle to the camera."""
+    seed: int = 0
+
+
+def gaze_at(points_px: np.ndarray) -> np.ndarray:
+    """The (pitch, yaw) in degrees with which a drawn driver sees points on the screen."""
+    offsets_px = points_px - np.divide(DGAZE_SCREEN, 2)
+    return np.degrees(np.arctan(offsets_px[..., ::-1] * (-1, 1) / FOCAL_PX))
+
+
+def write_cabin(folder: PathLike, cabin: Cabin) -> Path:
+    """Draw the cabin into `folder`, unless it is there already. Returns the SOURCE for `prepare`."""
+    folder = Path(folder)
+    root = folder / "dataset_download"
+    with claim_folder(folder, _RECORD):
+        if (root / SYNTHETIC_MARKER).exists():
+            refuse_other_settings(folder, json.loads((folder / _RECORD).read_bytes()), asdict(cabin))
+            return folder
+        write_json(folder / _RECORD, asdict(cabin))
+        rng = np.random.default_rng(cabin.seed)
+        targets = {number: _write_road(root / "road_view", number, cabin.frames, rng) for number in cabin.clips}
+        with progress("Drawing drivers", cabin.drivers, "driver") as bar:
+            for number in _DGAZE_DRIVERS[: cabin.drivers]:
+                _write_driver(root / f"driver{number}", targets, cabin.off_centre_px, rng)
+                bar.update()
+        write_text(root / SYNTHETIC_MARKER, "Drawn by dgaze_st in DGAZE's layout. This is not DGAZE.\n")
+    return folder
+
+
+def _write_road(folder: Path, number: int, frames: int, rng: np.random.Generator) -> np.ndarray:
+    """Returns the target's centre in each frame."""
+    dot = number < FIRST_OBJECT_CLIP
+    boxes = target_boxes(number, max(2, frames // 5) if dot else frames, rng)
+    centres = (boxes[:, :2] + boxes[:, 2:]) / 2
+    with video_writer(folder / f"trip{number}_out_hist.avi", RATE_HZ) as write:
+        for frame, box in enumerate(boxes):
+            write(draw_road(box), frame / RATE_HZ)
+    if dot:
+        np.save(folder / f"trip{number}_out.npy", centres)
+    else:
+        np.savetxt(folder / f"trip{number}_out.txt", np.column_stack([range(len(boxes)), boxes]), "%d", ",")
+    return centres
+
+
+def _write_driver(folder: Path, targets: dict[int, np.ndarray], off_centre_px: float, rng: np.random.Generator) -> None:
+    driver = Driver.random(rng, off_centre_px)
+    ahead_deg = np.array([0, off_centre_px / 10])
+    bias_deg = rng.normal(0, _ESTIMATOR_BIAS_DEG, 2)
+    drop_rates = []
+    for number, centres in targets.items():
+        extra = int(rng.integers(-1, 3)) if number >= FIRST_OBJECT_CLIP else 0  # The cameras' rates differ a little.
+        frames = len(centres) + extra
+        drop_rates.append((f"sample{number}.avi", max(frames, len(centres)) / abs(extra) if extra else NO_DROP))
+        driver_frames, road_frames = align(frames, len(centres), drop_rates[-1][1])
+        seen = np.interp(range(frames), driver_frames, road_frames).round().astype(int)
+        gaze_deg = gaze_at(DGAZE_SCREEN.clamp(centres[seen]))
+        sway_deg = rng.normal(0, 2.5, 3) + rng.normal(0, 0.4, (frames, 3)).cumsum(axis=0)
+        head_deg = sway_deg + np.pad(ahead_deg + driver.head_share * gaze_deg, ((0, 0), (0, 1)))
+        light = rng.uniform(0.85, 1.1)
+        video = folder / "driver_view" / f"sample{number}.avi"
+        with video_writer(video, RATE_HZ) as write:
+            for frame in range(frames):
+                write(draw_driver(driver, ahead_deg + gaze_deg[frame], head_deg[frame], light), frame / RATE_HZ)
+        estimated = ahead_deg + gaze_deg + rng.normal(bias_deg, _ESTIMATOR_NOISE_DEG, gaze_deg.shape)
+        angles = pd.DataFrame(estimated.round(2), columns=ANGLES).reset_index(names="frame")
+        write_table(video.with_name(video.stem + ANGLES_SUFFIX), angles)
+    write_table(folder / DROP_RATES, pd.DataFrame(drop_rates, columns=["sample_no", "drop_rate"]))

@@ -1,0 +1,1 @@
+"""Errors, tables and figures, from files alone. Nothing here imports Keras."""

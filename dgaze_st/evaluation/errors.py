@@ -1,0 +1,37 @@
+"""Errors in pixels."""
+
+import numpy as np
+import pandas as pd
+
+from dgaze_st.core.tables import POINT, SPLITS
+
+ERRORS = ["mae_px", "mae_sum_px", "euclidean_px"]
+
+
+def point_errors(predicted_px: np.ndarray, truth_px: np.ndarray) -> dict[str, float]:
+    """`mae_px` averages the two axes, as Keras's "mae" does; `mae_sum_px` adds them, as equation 4.3 does."""
+    gaps = np.abs(predicted_px - truth_px)
+    values = (gaps.mean(), gaps.sum(axis=1).mean(), np.linalg.norm(gaps, axis=1).mean())
+    return {name: round(float(value), 3) for name, value in zip(ERRORS, values, strict=True)}
+
+
+def paired(predictions: pd.DataFrame, truth: pd.DataFrame) -> pd.DataFrame:
+    """The truth's rows that have both points, matched by `sample_id`: `x_true, y_true` beside `x, y`."""
+    both = truth.merge(predictions[["sample_id", *POINT]], on="sample_id", suffixes=("_true", ""))
+    return both.dropna(subset=["x", "x_true"])
+
+
+def errors_by_split(predictions: pd.DataFrame, truth: pd.DataFrame) -> pd.DataFrame:
+    """One row for each split that has both truth and predictions."""
+    both = paired(predictions, truth)
+    rows = [
+        {"split": split, "n": len(part), **point_errors(part[POINT].to_numpy(), part[["x_true", "y_true"]].to_numpy())}
+        for split in SPLITS
+        if len(part := both[both["split"] == split])
+    ]
+    return pd.DataFrame(rows, columns=["split", "n", *ERRORS])
+
+
+def median_predictions(rows: pd.DataFrame) -> pd.DataFrame:
+    """The predictor to beat: it answers the median of Set 3's labels, whatever the face."""
+    return rows[["sample_id"]].assign(**rows.loc[rows["split"] == "set3", POINT].median())

@@ -1,0 +1,93 @@
+"""Figures 5.1 and 5.2. Each is a Matplotlib `Figure` that needs no display."""
+
+from itertools import cycle
+from pathlib import Path
+
+import matplotlib as mpl
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from dgaze_st.core.files import atomic
+from dgaze_st.evaluation.results import Results
+from dgaze_st.evaluation.tables import REFERENCES
+
+COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
+"""Okabe and Ito's, which colour-blind readers can tell apart. The markers do the same in grey."""
+_MARKERS = "osD^vPX*"
+_THESIS_ITERATION = 4
+_LOSS = "Training loss (px, x + y)"
+_SPLIT_TITLES = {"set3": "Set 3 (used in training)", "unseen": "Unseen drivers", "set1": "Set 1", "set2": "Set 2"}
+
+
+def loss_by_epoch(results: Results) -> Figure:
+    """Figure 5.1a: the fourth iteration, or a method's last if it has fewer."""
+    history = results.history
+    shown = history.groupby("method")["iteration"].max().clip(upper=_THESIS_ITERATION)
+    axes = _axes(results, "Training loss by epoch", "Epoch", _LOSS)
+    suffixes = {method: f", iteration {number}" for method, number in shown.items()}
+    _draw(axes, results, history[history["iteration"] == history["method"].map(shown)], "epoch", "loss", suffixes)
+    return _finish(axes)
+
+
+def loss_by_iteration(results: Results) -> Figure:
+    """Figure 5.1b: the loss in each iteration's last epoch."""
+    axes = _axes(results, "Training loss by iteration", "Self-training iteration", _LOSS)
+    _draw(axes, results, results.final_losses(), "iteration", "loss")
+    return _finish(axes)
+
+
+def mae_by_iteration(results: Results, split: str) -> Figure:
+    """Figure 5.2a for `set3`, 5.2b for `unseen`."""
+    axes = _axes(results, _SPLIT_TITLES[split], "Self-training iteration", "MAE (px, mean of x and y)")
+    _draw(axes, results, results.metrics[results.metrics["split"] == split], "iteration", "mae_px")
+    for (name, title), style in zip(REFERENCES.items(), (":", "-."), strict=True):
+        if (found := results.reference(name, split)) is not None:
+            axes.axhline(found["mae_px"], color="0.4", linestyle=style, linewidth=1, label=title)
+    return _finish(axes)
+
+
+def save_figure(figure: Figure, stem: Path) -> None:
+    """As PNG, and as PDF with embedded TrueType fonts, which publishers ask for."""
+    for suffix in (".png", ".pdf"):
+        with atomic(stem.with_suffix(suffix)) as partial, mpl.rc_context({"pdf.fonttype": 42}):
+            figure.savefig(partial, dpi=200)
+
+
+def _axes(results: Results, title: str, x_label: str, y_label: str) -> Axes:
+    axes = Figure(figsize=(5.5, 4), layout="constrained").subplots(subplot_kw={"xlabel": x_label, "ylabel": y_label})
+    axes.set_title(title, loc="left", fontsize=11)
+    data = "synthetic data" if results.synthetic else results.data_name
+    axes.set_title(data, loc="right", fontsize=9, color="0.4", parse_math=False)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(axis="y", color="0.92")
+    return axes
+
+
+def _draw(
+    axes: Axes, results: Results, table: pd.DataFrame, x: str, y: str, suffixes: dict[str, str] | None = None
+) -> None:
+    """A line per method through the mean over seeds, in a band of one standard deviation. A lone point is a level."""
+    for method, colour, marker in zip(results.methods, cycle(COLOURS), cycle(_MARKERS)):
+        line = table[table["method"] == method].groupby(x)[y].agg(["mean", "std", "size"])
+        if line.empty:
+            continue
+        seeds = line["size"].max()
+        label = method + (suffixes or {}).get(method, "") + (f", ± SD of {seeds} seeds" if seeds > 1 else "")
+        low, high = line["mean"] - line["std"], line["mean"] + line["std"]
+        axes.plot(line["mean"], color=colour, marker=marker, markersize=4, markevery=1 + len(line) // 21, label=label)
+        if len(line) > 1:
+            axes.fill_between(line.index, low, high, color=colour, alpha=0.15, linewidth=0)
+        else:
+            axes.axhline(line["mean"].iloc[0], color=colour, linestyle="--", linewidth=1)
+            axes.errorbar(line.index, line["mean"], line["std"], color=colour, capsize=3)
+
+
+def _finish(axes: Axes) -> Figure:
+    axes.set_ylim(0, axes.get_ylim()[1] * 1.04)
+    figure = axes.get_figure(root=True)
+    assert figure is not None
+    figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize=8)
+    return figure

@@ -1,0 +1,94 @@
+"""Several runs' CSV files, gathered into long tables."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+
+from dgaze_st.core.errors import UserError
+from dgaze_st.core.files import PathLike
+from dgaze_st.core.runs import Run
+from dgaze_st.core.tables import read_table
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    """Each table has `method` and `seed` beside its file's columns. Runs that differ only by seed are one method."""
+
+    methods: dict[str, dict[str, Any]]
+    """The settings of each method."""
+    metrics: pd.DataFrame
+    history: pd.DataFrame
+    references: pd.DataFrame
+    pog_agreement: pd.DataFrame
+    data_name: str
+    synthetic: bool
+
+    @classmethod
+    def load(cls, folders: Sequence[PathLike]) -> Self:
+        runs = [Run.open(folder) for folder in dict.fromkeys(Path(folder).resolve() for folder in folders)]
+        records = [run.record() for run in runs]
+        names = _method_names([record["settings"] for record in records])
+        _check_comparable(runs, records, names)
+
+        def gather(read: Callable[[Run], pd.DataFrame]) -> pd.DataFrame:
+            keys = [(name, record["seed"]) for name, record in zip(names, records, strict=True)]
+            return (
+                pd.concat(map(read, runs), keys=keys, names=["method", "seed"])
+                .reset_index([0, 1])
+                .reset_index(drop=True)
+            )
+
+        return cls(
+            {name: record["settings"] for name, record in zip(names, records, strict=True)},
+            gather(lambda run: read_table(run.metrics)),
+            gather(_history),
+            gather(lambda run: read_table(run.references)),
+            gather(lambda run: read_table(run.pog_agreement) if run.pog_agreement.exists() else pd.DataFrame()),
+            records[0]["data"]["name"],
+            records[0]["data"]["synthetic"],
+        )
+
+    def reference(self, predictor: str, split: str) -> pd.Series | None:
+        """The errors of the median predictor or of PoG."""
+        rows = self.references[(self.references["predictor"] == predictor) & (self.references["split"] == split)]
+        return rows.iloc[0] if len(rows) else None
+
+    def final_losses(self) -> pd.DataFrame:
+        """The last epoch of each iteration."""
+        return self.history.drop_duplicates(["method", "seed", "iteration"], keep="last")
+
+
+def _history(run: Run) -> pd.DataFrame:
+    return pd.concat(read_table(each.history).assign(iteration=each.number) for each in run.finished_iterations())
+
+
+def _method_names(settings: Sequence[dict[str, Any]]) -> list[str]:
+    """The thesis's names, such as "ST-GP (NS 50)", and any other setting that tells two runs of one name apart."""
+    short = [
+        f"{each['title'][:-1]} {each['epochs']})"
+        if each["title"].endswith(")")
+        else f"{each['title']} ({each['epochs']})"
+        for each in settings
+    ]
+    names = []
+    for name, own in zip(short, settings, strict=True):
+        rivals = [other for other_name, other in zip(short, settings, strict=True) if other_name == name]
+        differing = [key for key in own if key != "iterations" and any(own[key] != other.get(key) for other in rivals)]
+        names.append(", ".join([name, *(f"{key} {own[key]}" for key in differing)]))
+    return names
+
+
+def _check_comparable(runs: Sequence[Run], records: Sequence[dict[str, Any]], names: Sequence[str]) -> None:
+    seen: dict[tuple[str, int], Run] = {}
+    for run, record, name in zip(runs, records, names, strict=True):
+        if not (run.finished_iterations() and run.metrics.exists() and run.references.exists()):
+            raise UserError(f"{run.folder} has no finished iteration to report yet.")
+        if record["data_hash"] != records[0]["data_hash"]:
+            raise UserError(
+                f"{runs[0].folder} and {run.folder} were trained on different data. Report them separately."
+            )
+        if (twin := seen.setdefault((name, record["seed"]), run)) != run:
+            raise UserError(f"{twin.folder} and {run.folder} have the same settings and seed. Give only one of them.")

@@ -1,0 +1,61 @@
+"""Tables 5.1 and 5.2: the error of every method in every iteration."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from dgaze_st.core.files import write_text
+from dgaze_st.core.tables import spreadsheet_safe, write_table
+from dgaze_st.evaluation.errors import ERRORS
+from dgaze_st.evaluation.published import PUBLISHED_MAE_PX
+from dgaze_st.evaluation.results import Results
+
+REFERENCES = {"median": "Answer the median", "pog": "PoG algorithm"}
+PUBLISHED = "published_dgaze_mae_px"
+
+
+def error_table(results: Results, split: str) -> pd.DataFrame:
+    """A row per method and iteration: the mean over seeds with its standard deviation. Then the references."""
+    groups = results.metrics[results.metrics["split"] == split].groupby(["method", "iteration"], sort=False)
+    means = {name: (name, "mean") for name in ERRORS}
+    table = groups.agg(seeds=("seed", "size"), n=("n", "first"), **means, mae_px_sd=("mae_px", "std")).reset_index()
+    references = [
+        {"method": title, **found[["n", *ERRORS]]}
+        for name, title in REFERENCES.items()
+        if (found := results.reference(name, split)) is not None
+    ]
+    table = pd.concat([table, pd.DataFrame(references)], ignore_index=True)
+    published = {method: PUBLISHED_MAE_PX.get(each["name"], {}).get(split) for method, each in results.methods.items()}
+    table[PUBLISHED] = table["method"].map(published).astype(float)
+    return table.astype({"iteration": "Int64", "seeds": "Int64", "n": int}).round(2)
+
+
+def wide_table(table: pd.DataFrame) -> pd.DataFrame:
+    """A row per method and a column per iteration, as text. The other errors are those of the last iteration."""
+    if table.empty:
+        return pd.DataFrame()
+    rows = []
+    for method, part in table.groupby("method", sort=False):
+        last = part.iloc[-1]
+        cells = {
+            f"Iteration {row.iteration}": _with_spread(row) for row in part.dropna(subset="iteration").itertuples()
+        }
+        finals = {"Final MAE": _with_spread(last), "Final eq. 4.3": f"{last['mae_sum_px']:.1f}"}
+        finals["Final Euclidean"] = f"{last['euclidean_px']:.1f}"
+        finals["Published (DGAZE)"] = "" if pd.isna(last[PUBLISHED]) else f"{last[PUBLISHED]:.2f}"
+        rows.append(({"Method": method, **cells}, finals))
+    return pd.concat([pd.DataFrame(half) for half in zip(*rows, strict=True)], axis=1).fillna("")
+
+
+def markdown(table: pd.DataFrame) -> str:
+    align = ["left", *["right"] * (table.shape[1] - 1)]
+    return str(table.to_markdown(index=False, disable_numparse=True, colalign=align))
+
+
+def write_tables(stem: Path, table: pd.DataFrame, text: str) -> None:
+    write_table(stem.with_suffix(".csv"), spreadsheet_safe(table))
+    write_text(stem.with_suffix(".md"), text)
+
+
+def _with_spread(row: pd.Series) -> str:
+    return f"{row.mae_px:.1f}" + ("" if pd.isna(row.mae_px_sd) else f" ± {row.mae_px_sd:.1f}")

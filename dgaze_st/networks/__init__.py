@@ -1,0 +1,1 @@
+"""One builder per network, each returning an uncompiled Keras model."""

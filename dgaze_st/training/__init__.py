@@ -1,0 +1,1 @@
+"""Recipes, batches, losses, schedules and the one iteration loop."""

@@ -1,0 +1,63 @@
+"""Telling the user early what a run will cost, and showing how far it is."""
+
+import shutil
+import statistics
+import time
+from pathlib import Path
+from typing import Any
+
+import keras
+
+from dgaze_st.core.console import duration_text, progress, say
+
+_BYTES_PER_PARAMETER = 4
+_CHECKPOINT_MODELS = 6
+"""Weights and Adam's two moments, twice over while a new checkpoint replaces the old."""
+_MANY_BYTES = 1e9
+_WARM_UP_STEPS = 1
+_TIMED_S = 3.0
+_LINE_INTERVAL_S = 60.0
+
+
+def say_disk_need(folder: Path, parameters: int, iterations: int, keep_models: int | None) -> None:
+    model_bytes = parameters * _BYTES_PER_PARAMETER
+    kept = min(iterations, keep_models or iterations)
+    needed, free = model_bytes * (kept + _CHECKPOINT_MODELS), shutil.disk_usage(folder).free
+    say(f"  Disk: up to {needed / 1e9:.2f} GB, of {free / 1e9:.1f} GB free, for {parameters:,} parameters.")
+    if kept > 1 and (model_bytes * kept > _MANY_BYTES or needed > free):
+        say(f"  --keep-models 1 keeps only the latest model, and saves {model_bytes * (kept - 1) / 1e9:.1f} GB.")
+
+
+class Progress(keras.callbacks.Callback):
+    """A bar for one iteration; after a few seconds of steps, the time that the whole run will take."""
+
+    def __init__(self, description: str, epochs: int, steps: int, later_steps: float | None) -> None:
+        """`later_steps` is the work that follows this fit, in training steps; None makes no forecast."""
+        super().__init__()
+        self.bar = progress(description, epochs * steps, "step")
+        self._epochs, self._steps, self._later_steps = epochs, steps, later_steps
+        self._step_times_s: list[float] = []
+        self._said_s = time.perf_counter()
+
+    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        self._done = self.bar.n = epoch * self._steps
+
+    def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
+        self._began_s = time.perf_counter()
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        self.bar.update()
+        self._done += 1
+        if self._later_steps is not None:
+            self._step_times_s.append(time.perf_counter() - self._began_s)
+            timed = self._step_times_s[_WARM_UP_STEPS:]
+            if sum(timed) >= _TIMED_S:
+                steps_left = self._epochs * self._steps - self._done + self._later_steps
+                say(f"  Time: about {duration_text(steps_left * statistics.median(timed))} on this machine.")
+                self._later_steps = None
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        self.bar.set_postfix(loss=f"{logs['loss']:.1f}")
+        if self.bar.disable and time.perf_counter() - self._said_s > _LINE_INTERVAL_S:  # A log file has no bar.
+            self._said_s = time.perf_counter()
+            say(f"  epoch {epoch + 1} of {self._epochs}: loss {logs['loss']:.1f}")

@@ -1,0 +1,1 @@
+"""From pixels to a face: video, detection, tracking, landmarks, eyes, head pose and crops."""

@@ -1,0 +1,137 @@
+"""Reading video: upright, undistorted frames with their true times."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import av
+import numpy as np
+
+from dgaze_st.core.errors import UserError
+from dgaze_st.vision.images import resize
+
+_FALLBACK_RATE_HZ = 25
+_TOLERATED_SHORTFALL_FRAMES = 2.5
+
+
+@dataclass(frozen=True)
+class Frame:
+    number: int
+    """Counts decoded frames from 0."""
+    time_s: float
+    """From the start of the video stream."""
+    decoded: av.VideoFrame
+    pixel_aspect: float
+    damaged: bool
+
+    def rgb(self) -> np.ndarray:
+        """Convert the picture. This costs as much as decoding, so it waits until someone asks."""
+        image = self.decoded.to_ndarray(format="rgb24", threads=1)
+        size = (round(self.decoded.width * self.pixel_aspect), self.decoded.height)
+        if self.decoded.interlaced_frame:
+            image = image[::2]  # One field holds one moment.
+        if image.shape[1::-1] != size:
+            image = resize(image, size)
+        return np.ascontiguousarray(np.rot90(image, round(self.decoded.rotation / 90)))  # Both turn anticlockwise.
+
+
+class Video:
+    """Iterate over it for the frames. Afterwards `damage` says what could not be read, if anything."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.damage: str | None = None
+        with self._open() as container:
+            stream = self._stream(container)
+            self.rate_hz = float(stream.average_rate or stream.guessed_rate or _FALLBACK_RATE_HZ)
+            self.stated_frames: int = stream.frames
+            """What the header claims, 0 if it does not say. Not to be trusted."""
+            self._stated_s = _stated_duration_s(stream)
+
+    def __iter__(self) -> Iterator[Frame]:
+        self._bad_packets = 0
+        frame = None
+        damaged = False
+        with self._open() as container:
+            stream = self._stream(container)
+            aspect = float(stream.sample_aspect_ratio or 1)
+            start, tick_s = stream.start_time, float(stream.time_base or 0)
+            for number, (decoded, after_loss) in enumerate(self._decode(container, stream)):
+                stamp = (decoded.pts if decoded.pts is not None else decoded.dts) or 0
+                if start is None or (number == 0 and not after_loss):
+                    start = stamp
+                time_s = (stamp - start) * tick_s
+                if frame is not None and time_s <= frame.time_s:  # No timestamps, or a clock that restarted.
+                    time_s = frame.time_s + 1 / self.rate_hz
+                # A broken picture spoils those predicted from it, up to the next key frame.
+                damaged = decoded.is_corrupt or ((damaged or after_loss) and not decoded.key_frame)
+                self._bad_packets += decoded.is_corrupt
+                frame = Frame(number, time_s, decoded, aspect, damaged)
+                yield frame
+        if frame is None:
+            raise UserError(f"No frame of {self.path} can be decoded.")
+        self.damage = self._describe_damage(frame)
+
+    def count_frames(self) -> int:
+        """Count by decoding: headers are often wrong."""
+        return sum(1 for _ in self)
+
+    def _decode(
+        self, container: av.container.InputContainer, stream: av.VideoStream
+    ) -> Iterator[tuple[av.VideoFrame, bool]]:
+        """Each frame that decodes, and whether data was lost just before it."""
+        lost = False
+        for packet in self._packets(container, stream):
+            try:
+                frames = stream.codec_context.decode(packet)
+            except av.FFmpegError:
+                frames, broken = [], True
+            else:
+                broken = packet is not None and packet.is_corrupt
+            self._bad_packets += broken
+            lost |= broken
+            for decoded in frames:
+                yield decoded, lost
+                lost = False
+
+    def _packets(self, container: av.container.InputContainer, stream: av.VideoStream) -> Iterator[av.Packet | None]:
+        try:
+            yield from (packet for packet in container.demux(stream) if packet.size)
+        except av.FFmpegError:
+            self._bad_packets += 1
+        yield None  # Asks the decoder for the frames that it still holds.
+
+    def _describe_damage(self, last: Frame) -> str | None:
+        own_length_s = float((last.decoded.duration or 0) * (last.decoded.time_base or 0))
+        end_s = last.time_s + max(own_length_s, 1 / self.rate_hz)
+        problems = []
+        if self._bad_packets:
+            problems.append(f"is damaged in {self._bad_packets} place(s)")
+        if self._stated_s - end_s > _TOLERATED_SHORTFALL_FRAMES / self.rate_hz:
+            problems.append(f"ends at {end_s:.2f} s although its header says {self._stated_s:.2f} s")
+        return f"{self.path} {' and '.join(problems)}; {last.number + 1} frames were read." if problems else None
+
+    def _open(self) -> av.container.InputContainer:
+        if not self.path.is_file():
+            raise UserError(f"The video {self.path} does not exist.")
+        try:
+            return av.open(str(self.path.absolute()), metadata_errors="replace")
+        except av.FFmpegError as error:
+            raise UserError(f"{self.path} is not a video that can be opened: {error.strerror}.") from error
+
+    def _stream(self, container: av.container.InputContainer) -> av.VideoStream:
+        for stream in container.streams.video:
+            if not stream.disposition & av.stream.Disposition.attached_pic:
+                return stream
+        raise UserError(f"{self.path} has no video stream.")
+
+
+def _stated_duration_s(stream: av.VideoStream) -> float:
+    """How long the header says that the picture lasts, or 0."""
+    time_base = float(stream.time_base or 0)
+    if stream.container.format.name == "avi":  # FFmpeg shortens the duration of a cut AVI, but not its count.
+        return stream.frames * time_base
+    if tag := stream.metadata.get("DURATION"):  # Matroska: the end, as hours:minutes:seconds.
+        end_s = sum(float(part) * unit for part, unit in zip(tag.split(":"), (3600, 60, 1), strict=False))
+        return end_s - (stream.start_time or 0) * time_base
+    return (stream.duration or 0) * time_base

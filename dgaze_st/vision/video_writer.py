@@ -1,0 +1,40 @@
+"""Writing video."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+
+from dgaze_st.core.files import atomic
+
+_TICK_S = Fraction(1, 60_000)  # Holds 24, 25, 29.97 and 30 frames a second exactly.
+_ENCODERS = {
+    ".avi": ("mpeg4", {"flags": "+qscale", "global_quality": "236"}),  # DGAZE's codec, at quantiser 2.
+    ".mp4": ("libx264", {"preset": "ultrafast", "crf": "23"}),
+}
+
+
+@contextmanager
+def video_writer(path: Path, rate_hz: float) -> Iterator[Callable[[np.ndarray, float], None]]:
+    """Yield `write(image, time_s)`. Images have one size, even in both directions. The file appears when whole."""
+    codec, options = _ENCODERS[path.suffix]
+    rate = Fraction(rate_hz).limit_denominator(1001)
+    tick_s = 1 / rate if path.suffix == ".avi" else _TICK_S  # AVI knows only a constant rate.
+    with atomic(path) as partial, av.open(str(partial.absolute()), "w") as container:
+        stream = container.add_stream(codec, rate, options=options)
+        assert isinstance(stream, av.VideoStream)
+        stream.pix_fmt = "yuv420p"
+        stream.codec_context.time_base = tick_s
+
+        def write(image: np.ndarray, time_s: float) -> None:
+            if not stream.codec_context.is_open:
+                stream.height, stream.width = image.shape[:2]
+            frame = av.VideoFrame.from_ndarray(image, format="rgb24")
+            frame.pts, frame.time_base = round(time_s / tick_s), tick_s
+            container.mux(stream.encode(frame))
+
+        yield write
+        container.mux(stream.encode(None))

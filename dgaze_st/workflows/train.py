@@ -1,0 +1,117 @@
+"""`train`: a method's iterations, each scored as it ends."""
+
+import sys
+from dataclasses import asdict
+from importlib.metadata import distributions
+from pathlib import Path
+
+import pandas as pd
+
+from dgaze_st import __version__
+from dgaze_st.core.console import say
+from dgaze_st.core.datasets import Dataset
+from dgaze_st.core.errors import UserError
+from dgaze_st.core.files import PathLike, claim_folder, refuse_other_settings, write_json
+from dgaze_st.core.keras_loader import load_keras
+from dgaze_st.core.runs import FORMAT_VERSION, RECORD, Run
+from dgaze_st.core.tables import read_table
+from dgaze_st.evaluation.scoring import score_run
+from dgaze_st.labels.angles import gaze_angles
+from dgaze_st.labels.training_table import hide_truth
+from dgaze_st.training.job import Job
+from dgaze_st.training.recipes import Recipe
+
+_LIBRARIES = {"keras", "tensorflow", "jax", "numpy", "pandas", "scipy", "opencv-python-headless", "opencv-python"}
+
+
+def train(
+    recipe: Recipe,
+    dataset: Dataset | PathLike,
+    out: PathLike,
+    *,
+    seed: int = 0,
+    iteration: int | None = None,
+    keep_models: int | None = None,
+) -> Run:
+    """Run the recipe's iterations that `out` does not have yet, or only the one numbered `iteration`."""
+    dataset = Dataset.open(dataset)
+    run, rows = Run(Path(out)), dataset.usable_rows()
+    job = Job(recipe, hide_truth(rows), dataset.screen, dataset.crops_prefix, run, seed)
+    angle_sources = sorted(set(gaze_angles(job.rows)["angle_source"]) - {""})
+    job.check()
+    pog = job.pog if angle_sources else None
+    with claim_folder(run.folder, RECORD):
+        numbers = _iterations_to_run(run, recipe, iteration)
+        _record(job, dataset, angle_sources, max(numbers, default=0))
+        if not numbers:
+            say(f"{run.folder} has {f'iteration {iteration}' if iteration else 'its iterations'} already.")
+            score_run(run, rows, pog)
+        for number in numbers:
+            load_keras()  # Late, so that a refusal need not wait for it.
+            from dgaze_st.training.loop import run_iteration
+
+            run_iteration(job, number, numbers[-1] if number == numbers[0] else None, keep_models)
+            score_run(run, rows, pog)
+            say(_result_line(run, number))
+    return run
+
+
+def _iterations_to_run(run: Run, recipe: Recipe, only: int | None) -> list[int]:
+    done = len(run.finished_iterations())
+    if run.iteration(done + 2).train.exists():
+        raise UserError(
+            f"{run.iteration(done + 1).pseudo_labels} is missing, but later iterations were made from it. "
+            "Put it back, or delete the later iterations' folders."
+        )
+    if only is None:
+        return list(range(done + 1, recipe.iterations + 1))
+    if only > 1 and not recipe.later:
+        raise UserError(f"{recipe.name} has a single iteration, so there is no iteration {only}.")
+    if only > done + 1:
+        raise UserError(
+            f"Iteration {only} reads {run.iteration(only - 1).pseudo_labels}, which is not there yet. "
+            f"Run iteration {done + 1} first."
+        )
+    return [only] if only > done else []
+
+
+def _record(job: Job, dataset: Dataset, angle_sources: list[str], last: int) -> None:
+    """Write `recipe.json`, unless the folder holds work with other settings. Only the iterations may grow."""
+    run = job.run
+    settings = asdict(job.recipe)
+    iterations = max(settings.pop("iterations"), last, len(run.finished_iterations()))
+    if run.iteration(1).history.exists() or run.iteration(1).done:
+        stored = run.record()
+        if stored["data_hash"] != dataset.data_hash:
+            raise UserError(
+                f"{run.folder} was trained on other data than {dataset.folder} holds. Choose another --out."
+            )
+        refuse_other_settings(run.folder, stored["settings"] | {"seed": stored["seed"]}, settings | {"seed": job.seed})
+    libraries = {each.name: each.version for each in distributions() if each.name in _LIBRARIES}
+    record = {
+        "format_version": FORMAT_VERSION,
+        "settings": settings | {"iterations": iterations},
+        "seed": job.seed,
+        "data_hash": dataset.data_hash,
+        "data": {
+            "name": dataset.folder.resolve().name,
+            "screen": dataset.screen,
+            "synthetic": dataset.synthetic,
+            "landmarks": dataset.landmarks,
+            "angle_sources": angle_sources,
+        },
+        "versions": {"dgaze_st": __version__, "python": sys.version.split()[0], **dict(sorted(libraries.items()))},
+    }
+    write_json(run.folder / RECORD, record)
+
+
+def _result_line(run: Run, number: int) -> str:
+    metrics, references = read_table(run.metrics), read_table(run.references)
+    if metrics.empty:
+        return f"  No truth to score against; {run.pog_agreement} has the agreement with PoG."
+    median: pd.Series = references[references["predictor"] == "median"].set_index("split")["mae_px"]
+    scores = [
+        f"{row.split} {row.mae_px:.1f}" + (f" (median {median[row.split]:.0f})" if row.split in median else "")
+        for row in metrics[metrics["iteration"] == number].itertuples()
+    ]
+    return f"  MAE in px: {', '.join(scores)}"

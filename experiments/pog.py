@@ -1,0 +1,28 @@
+"""python experiments/pog.py DATASET --out runs/pog"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from dgaze_st.cli import options
+from dgaze_st.cli.running import run_script
+from dgaze_st.core.choices import Forward
+from dgaze_st.labels.pog import ROAD_CAMERA_FOV_DEG
+from dgaze_st.workflows.demo import dataset_or_synthetic
+from dgaze_st.workflows.pog import run_pog
+
+
+def main(
+    dataset: options.OptionalDataset = None,
+    out: options.Out = Path("runs/pog"),
+    forward: options.ForwardAngle = Forward.CUSTOMIZED,
+    fov: options.FieldOfView = ROAD_CAMERA_FOV_DEG,
+    literal: Annotated[bool, Option(help="Rotate the authors' origin about the image's corner, as printed.")] = False,
+) -> None:
+    """Label a data set with the PoG algorithm (section 3.2), and report PoG's own error."""
+    run_pog(dataset_or_synthetic(dataset), out, forward, fov, literal)
+
+
+if __name__ == "__main__":
+    run_script(main)

@@ -1,0 +1,48 @@
+"""Small inputs that several test files build."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+from matplotlib import cbook
+
+from dgaze_st.dataset.synthetic.drivers import Driver, draw_driver
+from dgaze_st.training.recipes import choose_recipe
+from dgaze_st.vision.images import read_image, write_image
+
+DRIVER = Driver.random(np.random.default_rng(4))
+
+
+def portrait():
+    """A real face: the public-domain portrait of Grace Hopper that Matplotlib ships."""
+    return read_image(cbook.get_sample_data("grace_hopper.jpg", asfileobj=False))
+
+
+def drawn(pitch=0.0, yaw=0.0, head=(0, 0, 0), lids=1.0, driver=DRIVER):
+    return draw_driver(driver, np.array([pitch, yaw]), np.array(head, float), lids=lids)
+
+
+def tiny(name, **overrides):
+    return choose_recipe(
+        name, "quick", **{"epochs": 2, "steps_per_epoch": 3, "image_px": 8, "iterations": 2} | overrides
+    )
+
+
+def crop_table(folder, drivers=("a", "b", "c", "d"), per_driver=20, **columns):
+    """An image table of plain squares whose red shows x and whose green shows y, with noisy angles."""
+    rng = np.random.default_rng(0)
+    folder.mkdir(parents=True, exist_ok=True)
+    points = rng.uniform((100, 100), (1800, 1000), (len(drivers) * per_driver, 2)).round()
+    for number, (x, y) in enumerate(points):
+        write_image(folder / f"{number}.png", np.full((12, 12, 3), (x / 8, y / 5, 90), np.uint8))
+    table = pd.DataFrame({"driver": np.repeat(drivers, per_driver), "x": points[:, 0], "y": points[:, 1]})
+    table["face"] = [f"{number}.png" for number in table.index]
+    table["yaw_deg"] = ((table["x"] - 960) / 30 + rng.normal(size=len(table))).round(2)
+    table["pitch_deg"] = ((540 - table["y"]) / 30 + rng.normal(size=len(table))).round(2)
+    table.assign(**columns).to_csv(folder / "table.csv", index=False)
+    return folder / "table.csv"
+
+
+def python(*arguments, cwd=None):
+    return subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, text=True, cwd=cwd, check=False)

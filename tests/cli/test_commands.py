@@ -1,0 +1,82 @@
+import json
+import runpy
+import shutil
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from builders import python
+from dgaze_st.training import recipes
+
+EXPERIMENTS = Path(__file__).parents[2] / "experiments"
+
+
+@pytest.fixture
+def run(monkeypatch, tmp_path, small_cabin):
+    """Runs a script, or with None the command, in this process: in an empty folder, at tiny sizes."""
+    shutil.copytree(small_cabin, tmp_path / "runs/synthetic")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(recipes.PRESETS, "demo", {"iterations": 2, "epochs": 1, "steps_per_epoch": 2, "image_px": 8})
+
+    def call(script, *arguments):
+        monkeypatch.setattr(sys, "argv", ["program", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            if script:
+                runpy.run_path(str(EXPERIMENTS / script), run_name="__main__")
+            else:
+                runpy.run_module("dgaze_st", run_name="__main__")
+        assert stopped.value.code == 0
+
+    return call
+
+
+def methods(folder):
+    return list(pd.read_csv(Path(folder) / "table_5_2.csv")["method"].unique())[:-2]
+
+
+def test_the_demo(run, capsys):
+    Path("runs/synthetic/SYNTHETIC.txt").touch()
+    run(None, "demo", "--out", "runs/synthetic", "--iterations", 1)
+    assert methods("runs/synthetic/report") == ["ST-GP (1)", "ST-GP (NS 1)", "WS-GP (1)"]
+    assert "SYNTHETIC" in capsys.readouterr().out
+    assert "SYNTHETIC" in Path("runs/synthetic/report/table_5_1.md").read_text(encoding="utf-8")
+
+
+def test_one_script_per_method_and_the_plots(run):
+    for script in ("st_gp.py", "st_gp_ns.py", "ws_gp.py"):
+        run(script, "--iteration", 1)
+    assert not Path("runs/st-gp/iteration_02").exists()
+    run("plot_mae.py", "runs/st-gp", "runs/st-gp-ns", "runs/ws-gp", "--out", "plots")
+    assert methods("plots") == ["ST-GP (1)", "ST-GP (NS 1)", "WS-GP (1)"]
+
+
+def test_the_epoch_study(run):
+    run("epoch_study.py", "--epochs", 1, "--epochs", 2, "--iterations", 1)
+    assert methods("runs/epoch-study/report") == ["ST-GP (1)", "ST-GP (2)"]
+
+
+def test_pog_reports_its_own_error(run):
+    run("pog.py", "runs/synthetic/dataset", "--out", "pog")
+    errors = pd.read_csv("pog/pog_metrics.csv").query("split == 'unseen'").set_index("predictor")["mae_px"]
+    assert errors["pog customized"] < 0.6 * errors["median"]
+    assert json.loads(Path("pog/pog.json").read_text())["correlation"]["x"] > 0.9
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["prepare", "nothing.csv"], "nothing.csv does not exist"),
+        (["prepare", "."], "is not a DGAZE folder"),
+        (["prepare", ".", "--screen", "wide"], "'wide'"),
+        (["train", "st-gq", "."], "no recipe 'st-gq'"),
+        (["train", "st-gp", "."], "is not a data set"),
+        (["report", "."], "is not a run"),
+    ],
+)
+def test_a_mistake_ends_in_one_plain_line(tmp_path, arguments, message):
+    result = python("-m", "dgaze_st", *arguments, "--out", "out", cwd=tmp_path)
+    assert result.returncode == 1
+    assert message in result.stderr
+    assert len(result.stderr.splitlines()) == 1

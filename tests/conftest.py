@@ -1,0 +1,52 @@
+import importlib.util
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from builders import crop_table, tiny
+from dgaze_st.dataset.prepare import prepare
+from dgaze_st.dataset.synthetic.cabin import Cabin
+from dgaze_st.vision.landmark_model import ENVIRONMENT_VARIABLE, find_landmark_model, load_landmark_model
+from dgaze_st.workflows.demo import synthetic_dataset
+from dgaze_st.workflows.train import train
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+# Importing that package fails without pkg_resources, so only its folder is looked up.
+os.environ[ENVIRONMENT_VARIABLE] = str(
+    Path(importlib.util.find_spec("face_recognition_models").origin).parent / "models"
+)
+
+
+@pytest.fixture(scope="session")
+def landmark_model():
+    return load_landmark_model(find_landmark_model())
+
+
+@pytest.fixture(scope="session")
+def small_cabin(tmp_path_factory):
+    """A folder with `cabin` in DGAZE's layout, and the `dataset` prepared from it."""
+    folder = tmp_path_factory.mktemp("synthetic")
+    synthetic_dataset(folder, Cabin(drivers=3, clips=(1, 9, 10, 11), frames=12))
+    return folder
+
+
+@pytest.fixture
+def download(small_cabin, tmp_path):
+    """A copy of the cabin that a test may damage."""
+    return Path(shutil.copytree(small_cabin / "cabin", tmp_path / "cabin")) / "dataset_download"
+
+
+@pytest.fixture(scope="session")
+def squares(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("squares")
+    return prepare(crop_table(folder / "source"), folder / "dataset", unseen=["d"])
+
+
+@pytest.fixture(scope="session")
+def st_gp_run(squares, tmp_path_factory):
+    return train(tiny("st-gp", iterations=3), squares, tmp_path_factory.mktemp("runs") / "st-gp")
