@@ -7,8 +7,7 @@ from typer import Option
 
 from dgaze_st.cli import options
 from dgaze_st.cli.running import run_script
-from dgaze_st.core.choices import Forward
-from dgaze_st.labels.pog import ROAD_CAMERA_FOV_DEG
+from dgaze_st.core.choices import ROAD_CAMERA_FOV_DEG, Forward
 from dgaze_st.workflows.demo import dataset_or_synthetic
 from dgaze_st.workflows.pog import run_pog
 

@@ -2,7 +2,9 @@
 
 import subprocess
 import sys
+from fractions import Fraction
 
+import av
 import numpy as np
 import pandas as pd
 from matplotlib import cbook
@@ -46,3 +48,25 @@ def crop_table(folder, drivers=("a", "b", "c", "d"), per_driver=20, **columns):
 
 def python(*arguments, cwd=None):
     return subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, text=True, cwd=cwd, check=False)
+
+
+def write_video(path, images, rate=25, times_s=None, codec=None, options=None, before=None, adjust=None):
+    """Straight through PyAV. `before` may add streams to the container, and `adjust` may change the video stream."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    codec = codec or ("mpeg4" if path.suffix == ".avi" else "libx264")
+    tick = 1 / Fraction(rate) if times_s is None else Fraction(1, 1000)
+    with av.open(str(path), "w") as container:
+        finish = before(container) if before else None
+        stream = container.add_stream(codec, rate, options={"crf": "12", "b": "8M", "g": "10"} | (options or {}))
+        stream.height, stream.width = images[0].shape[:2]
+        stream.codec_context.time_base = tick
+        if adjust:
+            adjust(stream)
+        if finish:
+            finish()
+        for number, image in enumerate(images):
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), "rgb24")
+            frame.pts, frame.time_base = number if times_s is None else round(times_s[number] * 1000), tick
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode(None))
+    return path

@@ -8,7 +8,7 @@ from typer import Argument, Exit, Option
 from dgaze_st import __version__
 from dgaze_st.cli import options
 from dgaze_st.cli.running import new_app, run_app
-from dgaze_st.core.choices import Forward, Seat, SplitBy
+from dgaze_st.core.choices import ROAD_CAMERA_FOV_DEG, Forward, Recentre, Seat, SplitBy, Thresholds
 
 app = new_app("Where on the road image a driver looks, from a video of their face, with few labels or none.")
 
@@ -38,7 +38,7 @@ def demo(
 
 @app.command()
 def prepare(
-    source: Annotated[list[Path], Argument(help="A DGAZE folder, or a CSV table of images. Several are joined.")],
+    source: Annotated[list[Path], Argument(help="A DGAZE folder, a table of images or trips, or a video. Or several.")],
     out: options.Out,
     screen: Annotated[str, Option(help="The size of the road image that the labels refer to.")] = "1920x1080",
     unseen: Annotated[
@@ -95,6 +95,49 @@ def report(runs: options.Runs, out: options.Out) -> None:
     from dgaze_st.evaluation.report import report
 
     report(runs, out)
+
+
+@app.command()
+def apply(
+    source: Annotated[Path, Argument(help="A video of the driver's face, or a CSV table of trips.")],
+    out: options.Out,
+    road: Annotated[
+        Path | None, Option(help="The road video. Points are pixels on it; without it, on 1920x1080.")
+    ] = None,
+    model: Annotated[Path | None, Option(metavar="RUN", help="A trained run.  [default: the PoG algorithm]")] = None,
+    overlay: Annotated[bool, Option("--overlay", help="Also write a video of both views with the gaze point.")] = False,
+    offset: Annotated[float, Option(help="Seconds by which the road video started before the driver video.")] = 0.0,
+    areas: Annotated[Path | None, Option(help="A CSV table of your own areas of interest.")] = None,
+    seat: options.DriverSeat = Seat.LARGEST,
+    fov: options.FieldOfView = ROAD_CAMERA_FOV_DEG,
+    recentre: Annotated[
+        Recentre, Option(help="Re-centre a model; auto does where the camera differs.")
+    ] = Recentre.AUTO,
+    road_centre_deg: Annotated[
+        float, Option(min=1, help="The radius of the road centre.")
+    ] = Thresholds.road_centre_deg,
+    long_glance_s: Annotated[float, Option(min=0, help="A longer glance is long.")] = Thresholds.long_glance_s,
+    shortest_glance_s: Annotated[float, Option(min=0, help="A briefer one is noise.")] = Thresholds.shortest_glance_s,
+    smoothing_s: Annotated[float, Option(min=0, help="The running median's window.")] = Thresholds.smoothing_s,
+    models: options.Models = None,
+) -> None:
+    """Find gaze, glances and driving measures in your own recordings."""
+    from dgaze_st.workflows.apply import apply
+
+    apply(
+        source,
+        out,
+        road=road,
+        model=model,
+        overlay=overlay,
+        offset_s=offset,
+        areas=areas,
+        thresholds=Thresholds(road_centre_deg, long_glance_s, shortest_glance_s, smoothing_s),
+        seat=seat,
+        fov_deg=fov,
+        recentre=recentre,
+        models=models,
+    )
 
 
 def main() -> None:

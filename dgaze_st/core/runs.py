@@ -79,6 +79,13 @@ class Run:
     def iteration(self, number: int) -> Iteration:
         return Iteration(number, self.folder / f"iteration_{number:02d}")
 
+    def final_iteration(self) -> Iteration:
+        """The iteration whose model the run stands for."""
+        finished = self.finished_iterations()
+        if not finished:
+            raise UserError(f"{self.folder} has no finished iteration yet.")
+        return finished[-1]
+
     def finished_iterations(self) -> list[Iteration]:
         finished: list[Iteration] = []
         while (following := self.iteration(len(finished) + 1)).done:

@@ -15,7 +15,7 @@ CROPS = ["face", "left_eye", "right_eye"]
 SPLITS = ["set1", "set2", "set3", "unseen"]
 OK = "ok"
 
-_TEXT = ["sample_id", "driver", "clip", "status", "split", "source", *CROPS]
+_TEXT = ["sample_id", "driver", "clip", "trip", "status", "split", "source", *CROPS]
 
 
 def read_table(path: Path) -> pd.DataFrame:
@@ -39,4 +39,5 @@ def spreadsheet_safe(table: pd.DataFrame) -> pd.DataFrame:
     def as_text(cell: object) -> object:
         return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
 
-    return table.map(as_text).rename(columns=as_text)
+    texts = {name: table[name].map(as_text) for name in table.select_dtypes(["str", "object"])}
+    return table.assign(**texts).rename(columns=as_text)

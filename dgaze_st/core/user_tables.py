@@ -4,8 +4,7 @@ import csv
 import io
 import os
 import re
-from collections.abc import Sequence
-from itertools import islice
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +13,8 @@ import pandas as pd
 from dgaze_st.core.errors import UserError
 
 _DELIMITERS = ",;\t|"
-_LINES_SEARCHED_FOR_HEADER = 30
+LARGEST_TABLE_BYTES = 500 * 10**6
+_LINES_SEARCHED = 30
 _MISSING_NUMBER = ["", "na", "n/a", "#n/a", "nan", "null", "none"]
 
 
@@ -24,15 +24,14 @@ def read_user_table(path: Path, required: Sequence[str], numbers: Sequence[str] 
     Headers are put in lower case with underscores. The columns in `numbers` become floats and the rest stay text;
     an empty cell is missing. A title above the header, empty rows and unnamed columns are passed over.
     """
-    if not path.is_file():
-        raise UserError(f"There is no file {path}.")
+    text = _read_text(path)
+    delimiter, header_line, header = _find_header(text, required)
+    if missing := [name for name in required if name not in header]:
+        found = ", ".join(header)[:200]
+        raise UserError(f"{path} has no column {' or '.join(map(repr, missing))}. Its columns are: {found}.")
     try:
-        text = path.read_text(encoding="utf-8-sig")
-        delimiter, header_line, header = _find_header(path, text, required)
         reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
         rows = dict((reader.line_num, [cell.strip() for cell in row]) for row in reader)  # noqa: C402
-    except UnicodeDecodeError as error:
-        raise UserError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
     except csv.Error as error:
         raise UserError(f"{path} cannot be read as CSV: {error}.") from error
 
@@ -51,6 +50,10 @@ def read_user_table(path: Path, required: Sequence[str], numbers: Sequence[str] 
     numeric = [name for name in numbers if name in table]
     parsed = _parse_numbers(path, table[numeric], delimiter)
     return table.mask(table == "").assign(**parsed)
+
+
+def has_column(path: Path, name: str) -> bool:
+    return name in _find_header(_read_text(path), [name])[2]
 
 
 def refuse_rows(path: Path, wrong: pd.Series, problem: str) -> None:
@@ -74,6 +77,25 @@ def require_together(path: Path, table: pd.DataFrame, first: str, second: str) -
         refuse_rows(path, table[first].isna() != table[second].isna(), f"give both {first} and {second}, or neither")
 
 
+def refuse_lookalikes(path: Path, table: pd.DataFrame, words: Mapping[str, str]) -> None:
+    """An optional column under another name would be passed over in silence. `words` gives each column's telltale."""
+    for wanted, word in words.items():
+        lookalikes = [name for name in table if word in name.split("_")]
+        if lookalikes and wanted not in table:
+            raise UserError(
+                f"{path} has the column {lookalikes[0]!r} but no column {wanted!r}. Rename it, or, if it means "
+                f"something else, add an empty column {wanted!r}."
+            )
+
+
+def one_of(path: Path, cells: pd.Series, choices: Sequence[str]) -> pd.Series:
+    """A column of fixed words, whatever their case and spacing."""
+    words = cells.map(lambda cell: re.sub(r"[\s_]", "", cell.lower()), na_action="ignore")
+    wrong = words.notna() & ~words.isin(list(map(str, choices)))
+    refuse_rows(path, wrong, f"{cells.name} is {cells[wrong.idxmax()]!r}, not one of {', '.join(choices)}")
+    return words
+
+
 def existing_files(path: Path, cells: pd.Series) -> pd.Series:
     """The files that a column names, relative to the table's own folder."""
     folder = path.absolute().parent
@@ -88,20 +110,28 @@ def _names(cells: Sequence[str]) -> list[str]:
     return [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in cells]
 
 
-def _find_header(path: Path, text: str, required: Sequence[str]) -> tuple[str, int, list[str]]:
-    """The delimiter, line and names of the first row that holds every required column."""
-    candidates = [
-        (delimiter, number, _names(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])))
-        for number, line in enumerate(islice(io.StringIO(text), _LINES_SEARCHED_FOR_HEADER), start=1)
-        for delimiter in _DELIMITERS
-    ]
+def _read_text(path: Path) -> str:
+    if not path.is_file():
+        raise UserError(f"There is no file {path}.")
+    if path.stat().st_size > LARGEST_TABLE_BYTES:
+        raise UserError(f"{path} is larger than {LARGEST_TABLE_BYTES // 10**6} MB, the limit for a table.")
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise UserError(f"{path} is not a table in UTF-8 text. Save it as 'CSV UTF-8'.") from error
     if not text.strip():
         raise UserError(f"{path} is empty.")
-    best = max(candidates, key=lambda found: (len(set(required) & set(found[2])), sum(map(bool, found[2]))))
-    if missing := [name for name in required if name not in best[2]]:
-        found = ", ".join(best[2])[:200]
-        raise UserError(f"{path} has no column {' or '.join(map(repr, missing))}. Its columns are: {found}.")
-    return best
+    return text
+
+
+def _find_header(text: str, required: Sequence[str]) -> tuple[str, int, list[str]]:
+    """The delimiter, line and names of the first row that holds the most of the required columns."""
+    candidates = [
+        (delimiter, number, _names(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])))
+        for number, line in enumerate(text[: csv.field_size_limit()].split("\n")[:_LINES_SEARCHED], start=1)
+        for delimiter in _DELIMITERS
+    ]
+    return max(candidates, key=lambda found: (len(set(required) & set(found[2])), sum(map(bool, found[2]))))
 
 
 def _parse_numbers(path: Path, cells: pd.DataFrame, delimiter: str) -> dict[str, pd.Series]:

@@ -1,29 +1,25 @@
 """Running the face pipeline over one clip, writing its crops, and remembering the result for a later `prepare`."""
 
-import json
 import shutil
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import dlib
 import pandas as pd
 
+from dgaze_st.core.cache import Noted, cached_table, file_stamps
 from dgaze_st.core.choices import Seat
-from dgaze_st.core.files import digest, safe_name, write_json
-from dgaze_st.core.tables import CROPS, OK, read_table, write_table
+from dgaze_st.core.files import digest, safe_name
+from dgaze_st.core.tables import CROPS, OK
 from dgaze_st.dataset.clips import Clip, Seen
-from dgaze_st.vision.blinks import mark_blinks
 from dgaze_st.vision.eyes import mean_of_eyes, measure_eye
 from dgaze_st.vision.following import follow_driver
 from dgaze_st.vision.images import read_image, write_image
 from dgaze_st.vision.landmark_model import load_landmark_model
 from dgaze_st.vision.observation import FEATURES, Observation, observe
-from dgaze_st.vision.tracker import DriverTracker, find_driver
-from dgaze_st.vision.video import Video
+from dgaze_st.vision.tracker import find_driver
 
-_COLUMNS = ["frame", "time_s", "status", *CROPS, *FEATURES]
-_DECIMALS = 5
 _EYES = CROPS[1:]
 
 
@@ -35,38 +31,31 @@ def extract(clip: Clip, folder: Path, model_path: Path | None, seat: Seat, on_fr
     """What is in the clip. It is worked out only if the data set's folder has no result for these very files."""
     seat = clip.seat or seat
     first_frame = 0 if isinstance(clip.media, Path) else clip.media["frame"].iloc[0]
-    table_path, note_path = (folder / "parts" / clip_key(clip) / f"{first_frame:06d}{end}" for end in (".csv", ".json"))
-    fingerprint = digest(_file_stamps(clip), model_path is not None, str(seat))
-    if not (note_path.exists() and json.loads(note_path.read_bytes())["fingerprint"] == fingerprint):
-        note_path.unlink(missing_ok=True)
-        model = load_landmark_model(model_path) if model_path else None
-        crops = Path("crops") / clip_key(clip)
-        (folder / crops).mkdir(parents=True, exist_ok=True)
-
-        def keep(frame: int, observation: Observation, ready_cut: Mapping[str, Path]) -> dict[str, Any]:
-            on_frame()
-            paths = _write_crops(folder, crops / f"{frame:06d}", observation, ready_cut)
-            return {"frame": frame, "status": observation.status, **paths, **observation.features}
-
-        if isinstance(clip.media, Path):
-            video, tracker = Video(clip.media), DriverTracker(model, seat)
-            rows = (
-                keep(frame.number, seen, {}) | {"time_s": frame.time_s} for frame, seen in follow_driver(video, tracker)
-            )
-            table = mark_blinks(pd.DataFrame(rows, columns=_COLUMNS))
-            note = {"damage": video.damage, "saw_others": tracker.saw_others}
-        else:
-            table = pd.DataFrame((keep(*found) for found in _observe_images(clip.media, model, seat)), columns=_COLUMNS)
-            note = {}
-        write_table(table_path, table.round(_DECIMALS))
-        write_json(note_path, {"fingerprint": fingerprint, **note})
-    note = json.loads(note_path.read_bytes())
-    return Seen(read_table(table_path), note.get("damage"), note.get("saw_others", False))
+    path = folder / "parts" / clip_key(clip) / f"{first_frame:06d}.csv"
+    files = [clip.media] if isinstance(clip.media, Path) else clip.media.drop(columns="frame").stack().dropna()
+    fingerprint = digest(file_stamps(files), model_path is not None, str(seat))
+    table, notes = cached_table(path, fingerprint, partial(_extract, clip, folder, model_path, seat, on_frame))
+    return Seen(table, **notes)
 
 
-def _file_stamps(clip: Clip) -> list[tuple[str, int, int]]:
-    cells = [clip.media] if isinstance(clip.media, Path) else clip.media.drop(columns="frame").stack().dropna()
-    return [(path.name, (stat := path.stat()).st_size, stat.st_mtime_ns) for path in map(Path, cells)]
+def _extract(clip: Clip, folder: Path, model_path: Path | None, seat: Seat, on_frame: Callable[[], object]) -> Noted:
+    model = load_landmark_model(model_path) if model_path else None
+    crops, paths = Path("crops") / clip_key(clip), []
+    (folder / crops).mkdir(parents=True, exist_ok=True)
+
+    def keep(frame: int, observation: Observation, ready_cut: Mapping[str, Path] | None = None) -> None:
+        paths.append(_write_crops(folder, crops / f"{frame:06d}", observation, ready_cut or {}))
+        on_frame()
+
+    if isinstance(clip.media, Path):
+        table, notes = follow_driver(clip.media, model, seat, keep)
+    else:
+        rows = []
+        for frame, observation, ready_cut in _observe_images(clip.media, model, seat):
+            keep(frame, observation, ready_cut)
+            rows.append({"frame": frame, "status": observation.status, **observation.features})
+        table, notes = pd.DataFrame(rows, columns=["frame", "time_s", "status", *FEATURES]), {}
+    return table.join(pd.DataFrame(paths, columns=CROPS)), notes
 
 
 def _observe_images(

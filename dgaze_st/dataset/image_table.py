@@ -7,7 +7,15 @@ import pandas as pd
 
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.tables import ANGLES, CROPS, HEAD_POSE, POINT, SPLITS
-from dgaze_st.core.user_tables import existing_files, read_user_table, refuse_rows, require_filled, require_together
+from dgaze_st.core.user_tables import (
+    existing_files,
+    one_of,
+    read_user_table,
+    refuse_lookalikes,
+    refuse_rows,
+    require_filled,
+    require_together,
+)
 from dgaze_st.dataset.clips import Clip, Seen
 
 IMAGES = ["image", *CROPS]
@@ -48,12 +56,6 @@ def _check(path: Path, table: pd.DataFrame) -> None:
     require_filled(path, table, ["driver"])
     require_together(path, table, *POINT)
     require_together(path, table, *ANGLES)
-    if "x" not in table and (lookalikes := [name for name in table if {"x", "y"} & set(name.split("_"))]):
-        raise UserError(
-            f"{path} has no columns 'x' and 'y', but has {', '.join(map(repr, lookalikes))}. Rename the gaze point's "
-            "columns to x and y; if there are no labels, add x and y and leave them empty."
-        )
+    refuse_lookalikes(path, table, {"x": "x", "y": "y"})
     if "split" in table:
-        table["split"] = table["split"].str.lower().str.replace(r"[\s_]", "", regex=True)
-        wrong = table["split"].notna() & ~table["split"].isin(SPLITS)
-        refuse_rows(path, wrong, f"split is {table['split'][wrong.idxmax()]!r}, not one of {', '.join(SPLITS)}")
+        table["split"] = one_of(path, table["split"], SPLITS)

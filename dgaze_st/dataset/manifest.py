@@ -12,9 +12,9 @@ from dgaze_st.vision.observation import FEATURES
 
 COLUMNS = [
     *("sample_id", "driver", "clip", "frame", "status", "split", *POINT),
-    *(*CROPS, "time_s", "clamped", *ANGLES, *FEATURES),
+    *(*CROPS, "trip", "time_s", "clamped", *ANGLES, *FEATURES),
 ]
-_SOURCE_MAY_SET = {"frame", "split", *POINT, *ANGLES, *HEAD_POSE}
+_SOURCE_MAY_SET = {"frame", "split", "trip", *POINT, *ANGLES, *HEAD_POSE}
 
 
 def clip_rows(clip: Clip, seen: Seen) -> pd.DataFrame:

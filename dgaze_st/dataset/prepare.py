@@ -42,7 +42,9 @@ def prepare(
     Run again, it goes on after the last finished clip. The options are those of `dgaze-st prepare`.
     """
     out, screen = Path(out), Screen(*screen)
-    sources = read_sources([Path(source)] if isinstance(source, str | os.PathLike) else [Path(each) for each in source])
+    sources = read_sources(
+        [Path(source)] if isinstance(source, str | os.PathLike) else [Path(each) for each in source], screen
+    )
     clips = [clip for each in sources for clip in each]
     check_unseen(unseen or [], [clip.driver for clip in clips])
     model_path = _landmark_model(clips, models) if landmarks else None

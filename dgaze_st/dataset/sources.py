@@ -4,14 +4,18 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from dgaze_st.core.errors import UserError
+from dgaze_st.core.screen import Screen
+from dgaze_st.core.user_tables import has_column
 from dgaze_st.dataset.clips import Clip
 from dgaze_st.dataset.dgaze import dgaze_clips
 from dgaze_st.dataset.image_table import image_table_clips
+from dgaze_st.dataset.trip_clips import trip_clips
+from dgaze_st.dataset.trips import DRIVER_VIDEO, Trip, is_table, read_trips
 
 
-def read_sources(sources: Sequence[Path]) -> list[list[Clip]]:
+def read_sources(sources: Sequence[Path], screen: Screen) -> list[list[Clip]]:
     """The clips of each source."""
-    found = [_clips_of(source) for source in sources]
+    found = [_clips_of(source, screen) for source in sources]
     owners: dict[tuple[str, str], int] = {}
     for place, source in enumerate(sources):
         for clip in found[place]:
@@ -23,7 +27,11 @@ def read_sources(sources: Sequence[Path]) -> list[list[Clip]]:
     return found
 
 
-def _clips_of(source: Path) -> list[Clip]:
+def _clips_of(source: Path, screen: Screen) -> list[Clip]:
     if not source.exists():
         raise UserError(f"{source} does not exist.")
-    return dgaze_clips(source) if source.is_dir() else image_table_clips(source)
+    if source.is_dir():
+        return dgaze_clips(source)
+    if not is_table(source):
+        return trip_clips([Trip.of(source)], screen)
+    return trip_clips(read_trips(source), screen) if has_column(source, DRIVER_VIDEO) else image_table_clips(source)

@@ -12,11 +12,13 @@ _CORNER_DEPTH = 0.15
 """From the centre of the eyeball to the midpoint of the eye's corners, on which the crop is centred."""
 _LEVEL_PUPIL_DY = -0.05
 _LEVEL_OPENNESS = -0.9
-_SINE_PER_OPENNESS = 0.3
+_SINE_PER_OPENNESS = 0.15
+_SINE_PER_OPENNESS_OF_BARE_CROP = 0.3
+"""A ready-cut crop is centred on the eye's opening, which moves with the pupil and so hides more of its travel."""
 _LARGEST_SINE = 0.95
 
 
-def line_of_sight_deg(eyes: np.ndarray, head_deg: np.ndarray) -> np.ndarray:
+def line_of_sight_deg(eyes: np.ndarray, head_deg: np.ndarray, bare_crop: np.ndarray | bool = False) -> np.ndarray:
     """(pitch, yaw) from rows of (pupil_dx, pupil_dy, eye_openness) and of the head's (pitch, yaw, roll).
 
     The eyeball's centre lies behind the crop's centre, along the head's axis. Seen from the camera, the pupil is
@@ -25,7 +27,8 @@ def line_of_sight_deg(eyes: np.ndarray, head_deg: np.ndarray) -> np.ndarray:
     """
     dx, dy, openness = eyes.T
     right = -dx / _PUPIL_RADIUS
-    up = (_LEVEL_PUPIL_DY - dy) / _PUPIL_RADIUS + _SINE_PER_OPENNESS * (openness - _LEVEL_OPENNESS)
+    lid_weight = np.where(bare_crop, _SINE_PER_OPENNESS_OF_BARE_CROP, _SINE_PER_OPENNESS)
+    up = (_LEVEL_PUPIL_DY - dy) / _PUPIL_RADIUS + lid_weight * (openness - _LEVEL_OPENNESS)
     head = np.radians(head_deg)
     cos_roll, sin_roll = np.cos(head[:, 2]), np.sin(head[:, 2])
     unrolled = np.column_stack([up * cos_roll + right * sin_roll, right * cos_roll - up * sin_roll])
@@ -37,8 +40,9 @@ def gaze_angles(rows: pd.DataFrame) -> pd.DataFrame:
     """`pitch_deg`, `yaw_deg` and their `angle_source` (table, landmarks or eye_crops). Empty where there is none."""
     camera_deg = rows[["camera_pitch_deg", "camera_yaw_deg"]].astype(float)
     head_deg = rows[HEAD_POSE].astype(float).fillna(0).to_numpy()
-    measured = line_of_sight_deg(rows[EYE_FEATURES].to_numpy(float), head_deg) + camera_deg.fillna(0).to_numpy()
+    bare = camera_deg["camera_yaw_deg"].isna().to_numpy()
+    measured = line_of_sight_deg(rows[EYE_FEATURES].to_numpy(float), head_deg, bare) + camera_deg.fillna(0).to_numpy()
     given = rows.reindex(columns=ANGLES).astype(float)
     angles = given.fillna(pd.DataFrame(measured, rows.index, ANGLES))
-    kinds = [angles["yaw_deg"].isna(), given["yaw_deg"].notna(), camera_deg["camera_yaw_deg"].notna()]
+    kinds = [angles["yaw_deg"].isna(), given["yaw_deg"].notna(), ~bare]
     return angles.assign(angle_source=np.select(kinds, ["", "table", "landmarks"], "eye_crops"))

@@ -11,10 +11,8 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
+from dgaze_st.core.choices import ROAD_CAMERA_FOV_DEG
 from dgaze_st.core.screen import Screen
-
-ROAD_CAMERA_FOV_DEG = 65.0
-"""The horizontal field of view of a usual phone camera."""
 
 _BIN_DEG = 0.1
 _NARROWEST_SMOOTHING_DEG = 0.5
@@ -53,6 +51,13 @@ def gaze_point(angles_deg: np.ndarray, forward_deg: np.ndarray, origin: Origin, 
     if literal:
         return (rotated @ np.array(origin))[..., :2]
     return origin.z_px * rotated[..., :2, 2] + origin[:2]
+
+
+def angles_to(points_px: np.ndarray, origin: Origin) -> np.ndarray:
+    """The (pitch, yaw) from the forward direction that `gaze_point` turns into these points."""
+    x, y = np.clip((points_px - np.array(origin[:2])) / origin.z_px, -0.99, 0.99).T
+    yaw = np.arcsin(x)
+    return np.degrees(np.stack([np.arcsin(np.clip(-y / np.cos(yaw), -1, 1)), yaw], axis=-1))
 
 
 def forward_angle(angles_deg: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from dgaze_st.core.choices import Forward
+from dgaze_st.core.choices import ROAD_CAMERA_FOV_DEG, Forward
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.screen import Screen
 from dgaze_st.core.tables import ANGLES, POINT
@@ -30,7 +30,7 @@ def pog_labels(
     rows: pd.DataFrame,
     screen: Screen,
     forward: Forward = Forward.CUSTOMIZED,
-    fov_deg: float = pog.ROAD_CAMERA_FOV_DEG,
+    fov_deg: float = ROAD_CAMERA_FOV_DEG,
     literal: bool = False,
 ) -> PogLabels:
     """PoG's point for each row, clamped to the screen like the truth. Of the truth it reads Set 3's alone."""
@@ -43,7 +43,7 @@ def pog_labels(
     current = angles[ANGLES].to_numpy(copy=True)
     ahead = np.tile(pog.forward_angle(current[rows["split"] != "unseen"]), (len(rows), 1))
     if forward == Forward.CUSTOMIZED:
-        for places in rows.groupby("driver").indices.values():
+        for places in rows.groupby(["driver", rows["trip"].astype(object).fillna("")]).indices.values():
             ahead[places] = pog.forward_angle(current[places])
 
     known = ((rows["split"] == "set3") & rows["x"].notna() & angles["yaw_deg"].notna()).to_numpy()

@@ -27,7 +27,7 @@ class Rows:
 
 def hide_truth(rows: pd.DataFrame) -> pd.DataFrame:
     """All that training may know: no truth outside Set 3, nor any column from which it could be worked out."""
-    kept = rows[[name for name in COLUMNS if name != "clamped"]].copy()
+    kept = rows.reindex(columns=[name for name in COLUMNS if name != "clamped"])
     kept.loc[kept["split"] != "set3", POINT] = np.nan
     return kept
 

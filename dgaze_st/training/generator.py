@@ -33,9 +33,9 @@ class ImageDataGenerator(Protocol):
     def standardize(self, x: np.ndarray) -> np.ndarray: ...
 
 
-def load_faces(paths: Iterable[str], target_size: tuple[int, int]) -> np.ndarray:
-    """Faces at (width, height), still as bytes from 0 to 255."""
-    return np.stack([resize(read_image(path), target_size) for path in paths])
+def load_crops(crops: Iterable[str | np.ndarray], target_size: tuple[int, int]) -> np.ndarray:
+    """Crops from files or from memory, at (width, height), still as bytes from 0 to 255."""
+    return np.stack([resize(each if isinstance(each, np.ndarray) else read_image(each), target_size) for each in crops])
 
 
 def normalise(images: np.ndarray) -> np.ndarray:
@@ -78,7 +78,7 @@ def custom_generator(
     labels[unusable] = 0  # A weight of 0 does not cancel NaN.
 
     for chosen in shuffled_batches(len(paths), batch_size, np.random.default_rng(np.random.randint(2**31))):
-        images = _preprocess(load_faces(paths[chosen], target_size), image_data_generator)
+        images = _preprocess(load_crops(paths[chosen], target_size), image_data_generator)
         sample_weight_holder.sample_weights = weights[chosen]
         yield images, labels[chosen], weights[chosen]
 

@@ -7,8 +7,10 @@ from dgaze_st.vision.observation import BLINK
 
 _SURROUNDINGS = pd.Timedelta(seconds=1)
 """A dip that fills less than half of this is a blink. A longer one is a look downwards."""
-_LID_GAP_SHARE = 0.68
-_OPENNESS_DROP = 0.7
+_SHUT_LID_SHARE = 0.62
+_NARROWED_LID_SHARE = 0.8
+_OPENNESS_DROP = 0.6
+"""Lids that are only narrowed need this second sign. Alone it will not do, as motion blur gives it too."""
 
 
 def mark_blinks(frames: pd.DataFrame) -> pd.DataFrame:
@@ -16,6 +18,8 @@ def mark_blinks(frames: pd.DataFrame) -> pd.DataFrame:
     eyes = frames[["lid_gap", "eye_openness"]].astype(float)
     timed = eyes.set_axis(pd.to_timedelta(frames["time_s"], unit="s"))
     usual = timed.rolling(_SURROUNDINGS, center=True).median().set_axis(frames.index)
-    narrowed = eyes["lid_gap"] < _LID_GAP_SHARE * usual["lid_gap"]
-    blink = (frames["status"] == OK) & (narrowed | (eyes["eye_openness"] < usual["eye_openness"] - _OPENNESS_DROP))
+    lids, drop = eyes["lid_gap"] / usual["lid_gap"], usual["eye_openness"] - eyes["eye_openness"]
+    blink = (frames["status"] == OK) & (
+        (lids < _SHUT_LID_SHARE) | ((lids < _NARROWED_LID_SHARE) & (drop > _OPENNESS_DROP))
+    )
     return frames.assign(status=frames["status"].mask(blink, BLINK), **frames[EYE_FEATURES].mask(blink, axis=0))

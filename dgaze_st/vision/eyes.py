@@ -38,9 +38,9 @@ def measure_eye(eye: np.ndarray) -> Eye:
     return Eye(float(darkness @ _OPENING_X), float(darkness @ _OPENING_Y), float(np.log(upright / level)))
 
 
-def mean_of_eyes(eyes: Sequence[Eye]) -> dict[str, float]:
+def mean_of_eyes(eyes: Sequence[Eye], weights: Sequence[float] | None = None) -> dict[str, float]:
     """The eyes move together, so their mean is the better measure of either."""
-    return dict(zip(Eye._fields, np.mean(eyes, axis=0).tolist(), strict=True))
+    return dict(zip(Eye._fields, np.average(eyes, 0, weights).tolist(), strict=True))
 
 
 def _gradients(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

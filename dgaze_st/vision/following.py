@@ -1,18 +1,42 @@
-"""A video's frames as observations of its driver: the stream that `prepare` and `apply` share."""
+"""A video as a table of observations of its driver: the pass that `prepare` and `apply` share."""
 
-from collections.abc import Iterator
+from array import array
+from collections.abc import Callable
+from pathlib import Path
 
-from dgaze_st.vision.observation import DAMAGED, Observation, observe
+import dlib
+import numpy as np
+import pandas as pd
+
+from dgaze_st.core.cache import Noted
+from dgaze_st.core.choices import Seat
+from dgaze_st.vision.blinks import mark_blinks
+from dgaze_st.vision.observation import DAMAGED, FEATURES, Observation, observe
 from dgaze_st.vision.tracker import DriverTracker
-from dgaze_st.vision.video import Frame, Video
+from dgaze_st.vision.video import Video
 
 
 def follow_driver(
-    video: Video, tracker: DriverTracker, with_face_crop: bool = True
-) -> Iterator[tuple[Frame, Observation]]:
+    path: Path,
+    model: dlib.shape_predictor | None,
+    seat: Seat,
+    on_frame: Callable[[int, Observation], object],
+    with_face_crop: bool = True,
+) -> Noted:
+    """One row per decoded frame, and the notes `damage` and `saw_others`.
+
+    The crops go to `on_frame` and are then dropped, so memory holds no more than the table.
+    """
+    video, tracker = Video(path), DriverTracker(model, seat)
+    statuses, numbers = [], array("d")
     for frame in video:
-        if frame.damaged:
-            yield frame, Observation(DAMAGED)
-        else:
+        seen = Observation(DAMAGED)
+        if not frame.damaged:
             image = frame.rgb()
-            yield frame, observe(image, tracker.update(image, frame.time_s), with_face_crop)
+            seen = observe(image, tracker.update(image, frame.time_s), with_face_crop)
+        on_frame(frame.number, seen)
+        statuses.append(seen.status)
+        numbers.extend([frame.time_s, *(seen.features.get(name, np.nan) for name in FEATURES)])
+    table = pd.DataFrame(np.reshape(numbers, (len(statuses), -1)), columns=["time_s", *FEATURES])
+    table = mark_blinks(table.assign(status=statuses)).reset_index(names="frame")
+    return table, {"damage": video.damage, "saw_others": tracker.saw_others}

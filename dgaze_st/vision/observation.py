@@ -9,7 +9,7 @@ from dgaze_st.core.tables import EYE_FEATURES, HEAD_POSE, OK
 from dgaze_st.vision.crops import EYE_PX, crop, eye_squares, face_crop
 from dgaze_st.vision.eyes import mean_of_eyes, measure_eye
 from dgaze_st.vision.head_pose import camera_direction_deg
-from dgaze_st.vision.tracker import Face
+from dgaze_st.vision.tracker import TURN_THAT_HIDES_DEG, Face
 
 NO_FACE = "no_face"
 BLINK = "blink"
@@ -28,8 +28,8 @@ FEATURES = [
 ]
 
 _WIDE_TURN_DEG = 40
-_TURN_THAT_HIDES_DEG = 15
-"""A turn that explains why the detector no longer sees the face."""
+_FAR_EYE_HIDDEN_DEG = 22
+"""From this turn on, the far eye's crop holds nose, spectacle rim or background, and only the near eye is read."""
 _CLOSED_LID_GAP = 0.16
 _NOSE_TIP = 30
 
@@ -51,7 +51,7 @@ def observe(image: np.ndarray, face: Face | None, with_face_crop: bool = True) -
     if face.posed:
         features |= dict(zip(HEAD_POSE, pose, strict=True))
         features["camera_pitch_deg"], features["camera_yaw_deg"] = camera_direction_deg(box, image.shape)
-        if max(abs(pose.yaw_deg), abs(pose.pitch_deg)) > (_WIDE_TURN_DEG if face.trusted else _TURN_THAT_HIDES_DEG):
+        if max(abs(pose.yaw_deg), abs(pose.pitch_deg)) > (_WIDE_TURN_DEG if face.trusted else TURN_THAT_HIDES_DEG):
             return Observation(HEAD_TURNED, features, crops)
     if landmarks is None or not face.trusted:
         return Observation(OK if face.trusted else UNRELIABLE, features, crops)
@@ -66,4 +66,5 @@ def observe(image: np.ndarray, face: Face | None, with_face_crop: bool = True) -
     eyes = [measure_eye(crops[name]) for name in ("left_eye", "right_eye")]
     for name, eye, square in zip(("left", "right"), eyes, squares, strict=True):
         features[f"{name}_pupil_x"], features[f"{name}_pupil_y"] = square.to_image(np.array(eye[:2]), 1)
-    return Observation(OK, features | mean_of_eyes(eyes), crops)
+    left_share = float(np.interp(pose.yaw_deg, (-_FAR_EYE_HIDDEN_DEG, -10, 10, _FAR_EYE_HIDDEN_DEG), (0, 0.5, 0.5, 1)))
+    return Observation(OK, features | mean_of_eyes(eyes, (left_share, 1 - left_share)), crops)

@@ -20,11 +20,14 @@ from dgaze_st.vision.head_pose import Head
 from dgaze_st.vision.images import grey
 from dgaze_st.vision.landmarks import Landmarks
 
+TURN_THAT_HIDES_DEG = 15
+"""A turn that explains why the detector or the landmarks fail."""
 _LOOK_PX = 40
 _UNCHANGED = 0.9
 """Likeness to the last confirmed look above which the detector is not asked again."""
 _SAME_PERSON = 0.75
 _MOST_DOUBT = 0.035
+_MOST_DOUBT_IN_A_TURN = 0.024
 _BEYOND_DOUBT = 0.014
 _LARGEST_JUMP_DEG = 7.0
 _LONGEST_UNCONFIRMED_S = 5.0
@@ -150,9 +153,14 @@ def _settle(image: np.ndarray, detected: Square, model: dlib.shape_predictor | N
 
 
 def _believable(face: Face, followed: Head) -> bool:
-    """Landmarks that contradict the flow have usually slipped, so they must then be beyond doubt."""
+    """Landmarks that contradict the flow have usually slipped, so they must then be beyond doubt.
+
+    In a turn they slip little by little, back towards a frontal face, so less doubt is allowed there.
+    """
     if face.landmarks is None or face.landmarks.doubt < _BEYOND_DOUBT:
         return True
+    if abs(followed.pose().yaw_deg) > TURN_THAT_HIDES_DEG and face.landmarks.doubt > _MOST_DOUBT_IN_A_TURN:
+        return False
     jump_deg = np.abs(np.subtract(face.head.pose(), followed.pose())).max()
     return bool(jump_deg < _LARGEST_JUMP_DEG and abs(face.head.px_per_mm / followed.px_per_mm - 1) < 0.15)
 

@@ -6,11 +6,14 @@ from pathlib import Path
 
 import av
 import numpy as np
+from av.video.reformatter import VideoReformatter
 
 from dgaze_st.core.errors import UserError
 from dgaze_st.vision.images import resize
 
 _FALLBACK_RATE_HZ = 25
+_RESTART_S = 1.0
+_LEAST_STEP_S = 0.001
 _TOLERATED_SHORTFALL_FRAMES = 2.5
 
 
@@ -23,16 +26,46 @@ class Frame:
     decoded: av.VideoFrame
     pixel_aspect: float
     damaged: bool
+    converter: VideoReformatter
 
-    def rgb(self) -> np.ndarray:
-        """Convert the picture. This costs as much as decoding, so it waits until someone asks."""
-        image = self.decoded.to_ndarray(format="rgb24", threads=1)
-        size = (round(self.decoded.width * self.pixel_aspect), self.decoded.height)
-        if self.decoded.interlaced_frame:
-            image = image[::2]  # One field holds one moment.
-        if image.shape[1::-1] != size:
-            image = resize(image, size)
-        return np.ascontiguousarray(np.rot90(image, round(self.decoded.rotation / 90)))  # Both turn anticlockwise.
+    @property
+    def size(self) -> tuple[int, int]:
+        """(width, height) once it is upright and its pixels are square."""
+        width, height = round(self.decoded.width * self.pixel_aspect), self.decoded.height
+        return (height, width) if self._quarter_turns % 2 else (width, height)
+
+    @property
+    def _quarter_turns(self) -> int:
+        return round(self.decoded.rotation / 90)
+
+    def rgb(self, size: tuple[int, int] | None = None) -> np.ndarray:
+        """Convert the picture, at its own size or another. This costs as much as decoding, so it waits to be asked."""
+        width, height = (size or self.size)[:: -1 if self._quarter_turns % 2 else 1]
+        if self.decoded.interlaced_frame:  # One field holds one moment.
+            image = resize(self.converter.reformat(self.decoded, format="rgb24").to_ndarray()[::2], (width, height))
+        else:
+            image = self.converter.reformat(self.decoded, width, height, "rgb24", threads=1).to_ndarray()
+        return np.ascontiguousarray(np.rot90(image, self._quarter_turns))  # Both turn anticlockwise.
+
+
+class _Clock:
+    """Turns the frames' timestamps into seconds that start at 0 and always rise."""
+
+    def __init__(self, stream: av.VideoStream, rate_hz: float) -> None:
+        self._tick_s, self._interval_s = float(stream.time_base or 0), 1 / rate_hz
+        self._start: float | None = stream.start_time
+        self._last: tuple[int | None, float] | None = None
+
+    def time_s(self, stamp: int | None, after_loss: bool) -> float:
+        last_stamp, last_s = self._last or (None, -self._interval_s)
+        time_s = last_s + self._interval_s
+        if stamp is not None and stamp != last_stamp:
+            restarted = last_stamp is not None and (last_stamp - stamp) * self._tick_s > _RESTART_S
+            if self._start is None or restarted or (self._last is None and not after_loss):
+                self._start = stamp - time_s / self._tick_s
+            time_s = max((stamp - self._start) * self._tick_s, last_s + _LEAST_STEP_S)  # Damage upsets the order.
+        self._last = (stamp, time_s)
+        return time_s
 
 
 class Video:
@@ -43,7 +76,7 @@ class Video:
         self.damage: str | None = None
         with self._open() as container:
             stream = self._stream(container)
-            self.rate_hz = float(stream.average_rate or stream.guessed_rate or _FALLBACK_RATE_HZ)
+            self.rate_hz = float((stream.frames and stream.average_rate) or stream.guessed_rate or _FALLBACK_RATE_HZ)
             self.stated_frames: int = stream.frames
             """What the header claims, 0 if it does not say. Not to be trusted."""
             self._stated_s = _stated_duration_s(stream)
@@ -51,22 +84,17 @@ class Video:
     def __iter__(self) -> Iterator[Frame]:
         self._bad_packets = 0
         frame = None
-        damaged = False
+        damaged, converter = False, VideoReformatter()
         with self._open() as container:
             stream = self._stream(container)
             aspect = float(stream.sample_aspect_ratio or 1)
-            start, tick_s = stream.start_time, float(stream.time_base or 0)
+            clock = _Clock(stream, self.rate_hz)
             for number, (decoded, after_loss) in enumerate(self._decode(container, stream)):
-                stamp = (decoded.pts if decoded.pts is not None else decoded.dts) or 0
-                if start is None or (number == 0 and not after_loss):
-                    start = stamp
-                time_s = (stamp - start) * tick_s
-                if frame is not None and time_s <= frame.time_s:  # No timestamps, or a clock that restarted.
-                    time_s = frame.time_s + 1 / self.rate_hz
+                time_s = clock.time_s(decoded.pts if decoded.pts is not None else decoded.dts, after_loss)
                 # A broken picture spoils those predicted from it, up to the next key frame.
                 damaged = decoded.is_corrupt or ((damaged or after_loss) and not decoded.key_frame)
                 self._bad_packets += decoded.is_corrupt
-                frame = Frame(number, time_s, decoded, aspect, damaged)
+                frame = Frame(number, time_s, decoded, aspect, damaged, converter)
                 yield frame
         if frame is None:
             raise UserError(f"No frame of {self.path} can be decoded.")
@@ -75,6 +103,25 @@ class Video:
     def count_frames(self) -> int:
         """Count by decoding: headers are often wrong."""
         return sum(1 for _ in self)
+
+    def frame_at(self, time_s: float) -> Frame:
+        """The first frame from this time on, or else the last. It decodes all that comes before."""
+        for frame in self:
+            if frame.time_s >= time_s:
+                break
+        return frame
+
+    def frame_times_s(self) -> np.ndarray:
+        """Every frame's time: from the packets, without decoding, where they carry times."""
+        with self._open() as container:
+            stream = self._stream(container)
+            self._bad_packets = 0
+            stamps = [each.pts for each in self._packets(container, stream) if each is not None and not each.is_discard]
+            tick_s = float(stream.time_base or 0)
+        if not stamps or None in stamps or len(set(stamps)) < len(stamps):
+            return np.array([frame.time_s for frame in self])
+        ticks = np.sort(np.array(stamps))
+        return (ticks - ticks[0]) * tick_s
 
     def _decode(
         self, container: av.container.InputContainer, stream: av.VideoStream
@@ -115,7 +162,10 @@ class Video:
         if not self.path.is_file():
             raise UserError(f"The video {self.path} does not exist.")
         try:
-            return av.open(str(self.path.absolute()), metadata_errors="replace")
+            # sortdts makes FFmpeg read an AVI by its index. Else it counts frames, and damage shifts all later times.
+            return av.open(
+                str(self.path.absolute()), container_options={"fflags": "+sortdts"}, metadata_errors="replace"
+            )
         except av.FFmpegError as error:
             raise UserError(f"{self.path} is not a video that can be opened: {error.strerror}.") from error
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from dgaze_st.core.choices import Forward
+from dgaze_st.core.choices import ROAD_CAMERA_FOV_DEG, Forward
 from dgaze_st.core.console import say
 from dgaze_st.core.datasets import Dataset
 from dgaze_st.core.files import PathLike, claim_folder, write_json
@@ -14,7 +14,6 @@ from dgaze_st.evaluation.figures import save_figure
 from dgaze_st.evaluation.scatter import against_truth
 from dgaze_st.evaluation.scoring import score_each
 from dgaze_st.evaluation.tables import markdown
-from dgaze_st.labels.pog import ROAD_CAMERA_FOV_DEG
 from dgaze_st.labels.pog_labels import pog_labels
 from dgaze_st.labels.training_table import hide_truth
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from dgaze_st import __version__
+from dgaze_st.apply.camera import describe_camera
 from dgaze_st.core.console import say
 from dgaze_st.core.datasets import Dataset
 from dgaze_st.core.errors import UserError
@@ -99,6 +100,7 @@ def _record(job: Job, dataset: Dataset, angle_sources: list[str], last: int) -> 
             "synthetic": dataset.synthetic,
             "landmarks": dataset.landmarks,
             "angle_sources": angle_sources,
+            "camera": describe_camera(job.rows[job.rows["split"] != "unseen"]),
         },
         "versions": {"dgaze_st": __version__, "python": sys.version.split()[0], **dict(sorted(libraries.items()))},
     }

@@ -4,19 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from builders import drawn
+from builders import drawn, write_video
 from dgaze_st.core.datasets import Dataset
 from dgaze_st.core.errors import UserError
 from dgaze_st.dataset import extraction
 from dgaze_st.dataset.prepare import prepare
 from dgaze_st.vision.images import read_image
-from dgaze_st.vision.video_writer import video_writer
-
-
-def write_video(path, images):
-    with video_writer(path, 25) as write:
-        for number, image in enumerate(images):
-            write(image, number / 25)
 
 
 def one_clip(root, driver_frames, boxes, drop_rate):
@@ -77,7 +70,7 @@ def test_a_stopped_prepare_goes_on_by_clip(download, small_cabin, tmp_path, monk
     follow, started = extraction.follow_driver, []
 
     def stop_at_the_sixth(video, *arguments):
-        started.append(video.path)
+        started.append(video)
         if len(started) == 6:
             raise KeyboardInterrupt
         return follow(video, *arguments)

@@ -57,7 +57,7 @@ def test_a_face_cut_tight_gets_eyes_and_a_pose(tmp_path):
         ("driver,image\na,a.png\na,gone.png\n", "line 3: the image file gone.png does not exist"),
         ("driver,photo\na,a.png\n", "needs a column 'image' or 'face'"),
         ("driver,image,x\na,a.png,1\n", "has the column 'x' but no column 'y'"),
-        ("driver,image,gaze_x,gaze_y\na,a.png,1,2\n", "has 'gaze_x', 'gaze_y'"),
+        ("driver,image,gaze_x,gaze_y\na,a.png,1,2\n", "has the column 'gaze_x' but no column 'x'"),
         ("driver,image,x,y\na,a.png,1,\n", "line 2: give both x and y"),
         ("driver,image,split\na,a.png,train\n", "split is 'train'"),
         ("driver,image\n,a.png\n", "line 2: driver is empty"),

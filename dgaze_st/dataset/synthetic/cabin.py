@@ -80,7 +80,7 @@ def _write_road(folder: Path, number: int, frames: int, rng: np.random.Generator
 
 def _write_driver(folder: Path, targets: dict[int, np.ndarray], off_centre_px: float, rng: np.random.Generator) -> None:
     driver = Driver.random(rng, off_centre_px)
-    ahead_deg = np.array([0, off_centre_px / 10])
+    ahead_deg = driver.ahead_deg
     bias_deg = rng.normal(0, _ESTIMATOR_BIAS_DEG, 2)
     drop_rates = []
     for number, centres in targets.items():

@@ -34,6 +34,8 @@ class Driver:
     """How much of a shift of gaze the head makes."""
     light: float
     side_light: float
+    ahead_deg: np.ndarray
+    """The (pitch, yaw), as the camera sees it, of a look at the middle of the road."""
 
     @classmethod
     def random(cls, rng: np.random.Generator, off_centre_px: float = 0) -> Self:
@@ -50,6 +52,7 @@ class Driver:
             head_share=rng.uniform(0.3, 0.5),
             light=rng.uniform(0.8, 1.1),
             side_light=rng.uniform(-0.3, 0.3),
+            ahead_deg=np.array([0, off_centre_px / 10]),
         )
 
 

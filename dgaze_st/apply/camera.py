@@ -1,0 +1,41 @@
+"""Whether a trip's camera is like the one that a model was trained on."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+_MARGINS = {
+    "the face's place across the picture": 0.06,
+    "the face's height in the picture": 0.06,
+    "the face's size": 0.15,
+    "the picture's shape": 0.05,
+    "the head's usual yaw": 7.0,
+    "the head's usual pitch": 7.0,
+}
+"""How far outside the training drivers' range a trip may lie: shares of the picture, log ratios, and degrees."""
+
+
+def describe_camera(rows: pd.DataFrame) -> dict[str, list[float]]:
+    """The lowest and highest of the drivers' medians, for each trait that the rows show."""
+    medians = _traits(rows).groupby(rows["driver"]).median().dropna(axis=1, how="all")
+    return {name: [round(float(medians[name].min()), 3), round(float(medians[name].max()), 3)] for name in medians}
+
+
+def camera_differences(trained: dict[str, Any], frames: pd.DataFrame) -> list[str]:
+    """What is unlike the training data in a trip's frames. Empty if nothing is."""
+    if next(iter(_MARGINS)) not in trained:
+        return ["the training data was ready-cut crops, from an unknown camera"]
+    usual = _traits(frames).median()
+    return [
+        name
+        for name, (low, high) in trained.items()
+        if usual[name] < low - _MARGINS[name] or usual[name] > high + _MARGINS[name]
+    ]
+
+
+def _traits(rows: pd.DataFrame) -> pd.DataFrame:
+    width, height = rows["image_width"], rows["image_height"]
+    place = [rows["face_x"] / width, rows["face_y"] / height]
+    sizes = [np.log(rows["face_side"] / height), np.log(width / height)]
+    return pd.concat([*place, *sizes, rows["head_yaw_deg"], rows["head_pitch_deg"]], axis=1, keys=_MARGINS)

@@ -1,0 +1,83 @@
+"""One trip, from its videos to its files."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dgaze_st.apply.areas import default_areas, own_areas
+from dgaze_st.apply.gaze import estimate_gaze
+from dgaze_st.apply.glances import find_glances, label_frames
+from dgaze_st.apply.measuring import measure
+from dgaze_st.apply.overlay import write_overlay
+from dgaze_st.apply.report import REPORT, write_trip_report
+from dgaze_st.apply.results import Request, TripResult
+from dgaze_st.apply.summary import summarise_trip
+from dgaze_st.core.errors import UserError
+from dgaze_st.core.tables import spreadsheet_safe, write_table
+from dgaze_st.dataset.trips import Trip, nearest_frames
+from dgaze_st.vision.observation import NO_FACE
+from dgaze_st.vision.video import Video
+
+_OVERLAY = "overlay.mp4"
+_SHORT_TRIP_S = 30
+_MUCH_UNKNOWN = 0.25
+_MUCH_UNPAIRED = 0.02
+
+
+def apply_to_trip(trip: Trip, folder: Path, request: Request) -> dict[str, Any]:
+    """Write the trip's files to `folder`, and return its row of the summary."""
+    result = analyse_trip(trip, folder, request)
+    for stale in (_OVERLAY, REPORT):
+        (folder / stale).unlink(missing_ok=True)
+    for name, table in (("frames.csv", result.frames), ("glances.csv", result.glances)):
+        write_table(folder / name, spreadsheet_safe(table.round(4)))
+    if (result.frames["status"] == NO_FACE).all():
+        raise UserError(f"No face was found in any of the {len(result.frames):,} frames of {trip.driver_video}.")
+    if request.overlay:
+        write_overlay(folder / _OVERLAY, result)
+    write_trip_report(folder / REPORT, result, request.thresholds)
+    return result.summary
+
+
+def analyse_trip(trip: Trip, folder: Path, request: Request) -> TripResult:
+    screen, model, thresholds = trip.screen(request.screen), request.model, request.thresholds
+    measured, seen = measure(trip.driver_video, folder, request.landmarks, trip.seat or request.seat, model)
+    gaze = estimate_gaze(measured, screen, request.fov_deg, model, request.recentre)
+    areas = default_areas(thresholds.road_centre_deg)
+    if request.areas is not None:
+        areas = own_areas(request.areas, gaze.origin, thresholds.road_centre_deg)
+    frames = label_frames(gaze.frames, areas, thresholds).join(_pair_with_road(trip, gaze.frames["time_s"]))
+    measures = summarise_trip(frames, thresholds)
+
+    unpaired = frames["road_frame"].isna().mean() if trip.road_video else 0
+    notes = [
+        seen["damage"] and f"INCOMPLETE: {seen['damage']}",
+        gaze.note,
+        model
+        and model.data["synthetic"]
+        and "The model was trained on synthetic faces, and says little about real ones.",
+        request.landmarks is None and "With no landmark model, blinks and looks beyond the road image were not seen.",
+        seen["saw_others"] and "Someone else was in view. Check in the overlay that the driver was followed (--seat).",
+        unpaired > _MUCH_UNPAIRED and f"The road video covers only {1 - unpaired:.0%} of the driver video's frames.",
+        measures["share_unknown"] > _MUCH_UNKNOWN
+        and f"The gaze is unknown in {measures['share_unknown']:.0%} of frames.",
+        measures["duration_s"] < _SHORT_TRIP_S
+        and "The trip is short, so its most frequent direction may not be ahead.",
+    ]
+    said = [note for note in notes if isinstance(note, str)]
+    summary = {"trip": trip.name, "driver": trip.driver, **measures}
+    summary |= {"gaze_from": model.name if model else "the PoG algorithm", "recentred": gaze.recentred}
+    summary |= {"complete": not seen["damage"], "notes": " ".join(said)}
+    return TripResult(trip, screen, frames, find_glances(frames, thresholds), summary, said)
+
+
+def _pair_with_road(trip: Trip, times_s: pd.Series) -> pd.DataFrame:
+    """The road frame nearest in time to each driver frame, and its own time. Empty where the road video has none."""
+    numbers, road_times_s = np.full(len(times_s), -1), np.zeros(1)
+    if trip.road_video:
+        road_times_s = Video(trip.road_video).frame_times_s()
+        numbers = nearest_frames(road_times_s, times_s.to_numpy() + trip.offset_s)
+    paired = pd.DataFrame({"road_frame": pd.array(numbers, "Int64"), "road_time_s": road_times_s[numbers]})
+    return paired[numbers >= 0]

@@ -1,0 +1,35 @@
+"""Remembering slow work, so that a command that is run again goes on where it stopped."""
+
+import json
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from dgaze_st.core.files import PathLike, write_json
+from dgaze_st.core.tables import read_table, write_table
+
+Noted = tuple[pd.DataFrame, dict[str, Any]]
+_DECIMALS = 5
+
+
+def file_stamps(paths: Iterable[PathLike]) -> list[tuple[str, int, int]]:
+    """What shows that files have changed, without reading them."""
+    return [(path.name, (stat := path.stat()).st_size, stat.st_mtime_ns) for path in map(Path, paths)]
+
+
+def cached_table(path: Path, fingerprint: str, work: Callable[[], Noted]) -> Noted:
+    """A table and notes about it, from `work` unless they are on disk with this fingerprint.
+
+    Both are always read back from disk, so a first run and a resumed one give the same digits.
+    """
+    notes_path = path.with_suffix(".json")
+    if not (
+        path.exists() and notes_path.exists() and json.loads(notes_path.read_bytes())["fingerprint"] == fingerprint
+    ):
+        table, notes = work()
+        notes_path.unlink(missing_ok=True)
+        write_table(path, table.round(_DECIMALS))
+        write_json(notes_path, {"fingerprint": fingerprint, "notes": notes})
+    return read_table(path), json.loads(notes_path.read_bytes())["notes"]

@@ -1,0 +1,106 @@
+"""`apply`: from one trip or a table of trips to gaze, glances and a report."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from dgaze_st.apply.areas import read_areas
+from dgaze_st.apply.report import REPORT, write_index
+from dgaze_st.apply.results import Request
+from dgaze_st.apply.summary import MEASURES
+from dgaze_st.apply.trained_model import TrainedModel
+from dgaze_st.apply.trip import apply_to_trip
+from dgaze_st.core.choices import ROAD_CAMERA_FOV_DEG, Recentre, Seat, Thresholds
+from dgaze_st.core.console import say
+from dgaze_st.core.errors import UserError
+from dgaze_st.core.files import PathLike, claim_folder, read_versioned_json, safe_name, write_json
+from dgaze_st.core.screen import DGAZE_SCREEN, Screen
+from dgaze_st.core.tables import spreadsheet_safe, write_table
+from dgaze_st.dataset.trips import Trip, is_table, read_trips
+from dgaze_st.vision.landmark_model import download_landmark_model, find_landmark_model
+from dgaze_st.vision.video import Video
+
+_RECORD = "apply.json"
+_FORMAT_VERSION = 1
+_SUMMARY = "summary.csv"
+_COLUMNS = ["trip", "driver", *MEASURES, "gaze_from", "recentred", "complete", "notes"]
+
+
+def apply(
+    source: PathLike,
+    out: PathLike,
+    *,
+    road: PathLike | None = None,
+    model: PathLike | None = None,
+    overlay: bool = False,
+    offset_s: float = 0.0,
+    areas: PathLike | None = None,
+    thresholds: Thresholds | None = None,
+    seat: Seat = Seat.LARGEST,
+    fov_deg: float = ROAD_CAMERA_FOV_DEG,
+    recentre: Recentre = Recentre.AUTO,
+    screen: Screen = DGAZE_SCREEN,
+    models: PathLike | None = None,
+) -> pd.DataFrame:
+    """Analyse a driver video, or a CSV table of trips, into `out`. Returns the summary, a row per trip.
+
+    The options are those of `dgaze-st apply`. A trip that fails stops no other; the error is raised at the end.
+    """
+    source, out = Path(source), Path(out)
+    trips = _trips(source, road, offset_s)
+    folders = [out / "trips" / safe_name(trip.name) for trip in trips] if is_table(source) else [out]
+    own_areas = read_areas(Path(areas)) if areas else None
+    trained = TrainedModel.open(model) if model else None
+    landmarks = find_landmark_model(models)
+    if landmarks is None and (trained is None or trained.data["landmarks"]):
+        landmarks = download_landmark_model()
+    thresholds = thresholds or Thresholds()
+    request = Request(trained, landmarks, overlay, own_areas, thresholds, seat, fov_deg, recentre, Screen(*screen))
+
+    with claim_folder(out, _RECORD):
+        _start_record(out, source, request)
+        rows = [_try_trip(trip, folder, request) for trip, folder in zip(trips, folders, strict=True)]
+        summary = pd.DataFrame(rows, columns=_COLUMNS)
+        write_table(out / _SUMMARY, spreadsheet_safe(summary))
+        if is_table(source):
+            write_index(out / REPORT, summary, folders)
+    if len(failed := summary[summary["frames"].isna()]):
+        count = f"{len(failed)} of {len(trips)} trips failed, and {out / _SUMMARY} says why. The first: "
+        raise UserError((count if len(trips) > 1 else "") + failed["notes"].iloc[0])
+    say(f"Report: {out / REPORT}" + ("" if summary["complete"].all() else " (INCOMPLETE: a video is damaged)"))
+    return summary
+
+
+def _trips(source: Path, road: PathLike | None, offset_s: float) -> list[Trip]:
+    if not is_table(source):
+        Video(source)  # Names a missing or unreadable file before any folder is made.
+        return [Trip.of(source, road, offset_s)]
+    if road or offset_s:
+        raise UserError(f"{source} is a table of trips: give --road and --offset as its road_video and offset_s.")
+    return read_trips(source)
+
+
+def _start_record(out: Path, source: Path, request: Request) -> None:
+    """The same source may be analysed again with other options. Another source's results are not replaced."""
+    identity = {"name": source.name, "bytes": None if is_table(source) else source.stat().st_size}
+    if (out / REPORT).exists() and (
+        stored := read_versioned_json(out / _RECORD, _FORMAT_VERSION)["source"]
+    ) != identity:
+        raise UserError(f"{out} holds the results of another file, {stored['name']}. Choose another --out.")
+    (out / _SUMMARY).unlink(missing_ok=True)  # It comes last, and shows that the folder is finished.
+    settings = {"fov_deg": request.fov_deg, "recentre": request.recentre, "seat": request.seat}
+    record = {"format_version": _FORMAT_VERSION, "source": identity, **settings, "thresholds": vars(request.thresholds)}
+    write_json(out / _RECORD, record)
+
+
+def _try_trip(trip: Trip, folder: Path, request: Request) -> dict[str, Any]:
+    try:
+        row = apply_to_trip(trip, folder, request)
+    except UserError as error:
+        return {"trip": trip.name, "driver": trip.driver, "complete": False, "notes": str(error)}
+    say(
+        f"{trip.name}: {row['frames']:,} frames, {row['share_unknown']:.0%} unknown; {row['percent_road_centre']:.0f}% "
+        f"road centre; {row['eyes_off_road_s']:.1f} s off the road." + (f"\n  {row['notes']}" if row["notes"] else "")
+    )
+    return row

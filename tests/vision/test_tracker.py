@@ -1,0 +1,86 @@
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from builders import DRIVER, drawn, portrait
+from dgaze_st.core.choices import Seat
+from dgaze_st.vision.head_flow import move_head
+from dgaze_st.vision.images import resize
+from dgaze_st.vision.observation import observe
+from dgaze_st.vision.tracker import DriverTracker, find_driver
+
+PASSENGER = resize(portrait()[40:400, 80:440], (360, 360))
+
+
+def cabin(driver=True, passenger=False):
+    """The driver's face is at x = 240. The passenger's, which is larger, is near x = 660."""
+    return np.hstack([drawn() * driver, PASSENGER * passenger])
+
+
+def places(images, model, seat=Seat.LARGEST):
+    tracker = DriverTracker(model, seat)
+    faces = [tracker.update(image, number / 5) for number, image in enumerate(images)]
+    return [face and ("driver" if face.head.box().x < 480 else "passenger") for face in faces], tracker
+
+
+@pytest.mark.parametrize("with_landmarks", [True, False])
+def test_a_nearer_passenger_is_never_taken_for_the_driver(landmark_model, with_landmarks):
+    images = [cabin()] * 2 + [cabin(False, True)] * 3 + [cabin(True, True)] * 10 + [cabin(False, True)] * 3 + [cabin()]
+    found, tracker = places(images, landmark_model if with_landmarks else None)
+    assert found == ["driver"] * 2 + [None] * 3 + ["driver"] * 10 + [None] * 3 + ["driver"]
+    assert tracker.saw_others
+
+
+@pytest.mark.parametrize(
+    ("seat", "who"), [(Seat.LARGEST, "passenger"), (Seat.LEFT, "driver"), (Seat.RIGHT, "passenger")]
+)
+def test_the_seat_picks_the_driver(landmark_model, seat, who):
+    assert places([cabin(True, True)] * 2, landmark_model, seat)[0] == [who] * 2
+
+
+def test_an_empty_drivers_seat_is_not_filled_by_the_passenger(landmark_model):
+    assert places([cabin(False, True), cabin(True, True)], landmark_model, Seat.LEFT)[0] == [None, "driver"]
+
+
+def test_the_driver_is_found_again_after_the_camera_was_moved(landmark_model):
+    assert places([cabin(), cabin(False), np.roll(cabin(), 400, axis=1)], landmark_model)[0] == [
+        "driver",
+        None,
+        "passenger",
+    ]
+
+
+def turned(yaw_deg):
+    """The portrait wrapped round an upright cylinder of the head's width, which is turned to her right."""
+    y, x = np.mgrid[:400, :512].astype(np.float32)
+    across = (x - 265) / 105
+    source = 265 + 105 * np.sin(np.clip(np.arcsin(np.clip(across, -1, 1)) + np.radians(yaw_deg), -1.5, 1.5))
+    return cv2.remap(portrait(), np.where(abs(across) < 1, source, x).astype(np.float32), y, cv2.INTER_LINEAR)
+
+
+@pytest.mark.parametrize("step_deg", [3, -3])
+def test_optical_flow_alone_follows_a_turn(landmark_model, step_deg):
+    start = head = find_driver(turned(0), landmark_model).head
+    for step in range(10):
+        head = move_head(turned(step * step_deg), turned((step + 1) * step_deg), head)
+    assert head.pose().yaw_deg - start.pose().yaw_deg == pytest.approx(10 * step_deg, abs=10)
+    assert head.pose().pitch_deg == pytest.approx(start.pose().pitch_deg, abs=8)
+
+
+def test_a_wide_turn_keeps_the_heads_direction(landmark_model):
+    tracker, seen = DriverTracker(landmark_model), []
+    for number, yaw in enumerate([*range(0, 64, 3), *range(60, -1, -3)]):
+        seen.append(observe(turned(yaw), tracker.update(turned(yaw), number / 25)))
+    assert (seen[21].status, seen[-1].status) == ("head_turned", "ok")
+    assert seen[21].features["head_yaw_deg"] > 35
+    assert abs(seen[-1].features["head_yaw_deg"]) < 8
+
+
+def test_night_glasses_and_passing_lights(landmark_model):
+    tracker, rng = DriverTracker(landmark_model), np.random.default_rng(0)
+    for number in range(20):
+        lit = replace(DRIVER, glasses=True, light=0.25 + 0.5 * (number % 7 == 0), side_light=np.sin(number))
+        image = np.clip(drawn(driver=lit) + rng.normal(0, 2, drawn().shape), 0, 255).astype(np.uint8)
+        assert observe(image, tracker.update(image, number / 25)).status == "ok"
