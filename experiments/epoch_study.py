@@ -8,9 +8,7 @@ from typer import Option
 from dgaze_st.cli import options
 from dgaze_st.cli.running import run_script
 from dgaze_st.cli.scripts import script_inputs
-from dgaze_st.evaluation.report import report
-from dgaze_st.training.recipes import choose_recipe
-from dgaze_st.workflows.train import train
+from dgaze_st.workflows.studies import epoch_study, run_study
 
 THESIS_EPOCHS = [25, 50, 75]
 
@@ -28,11 +26,8 @@ def main(
 ) -> None:
     """ST-GP at 25, 50 and 75 epochs an iteration (sections 4.1.4 and 5.2.2), and the figures that compare them."""
     dataset, preset = script_inputs(dataset, preset)
-    runs = [out / f"st-gp-{length}" for length in epochs]
-    for length, run in zip(epochs, runs, strict=True):
-        recipe = choose_recipe("st-gp", preset, epochs=length, iterations=iterations, steps_per_epoch=steps)
-        train(recipe, dataset, run, seed=seed, iteration=iteration, keep_models=keep_models)
-    report(runs, out / "report")
+    recipes = epoch_study(preset, epochs, iterations=iterations, steps_per_epoch=steps)
+    run_study(recipes, dataset, out, seed=seed, iteration=iteration, keep_models=keep_models)
 
 
 if __name__ == "__main__":

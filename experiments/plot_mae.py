@@ -3,7 +3,7 @@
 python experiments/plot_mae.py runs/st-gp runs/st-gp-ns runs/ws-gp --out runs/report
 """
 
-from dgaze_st.cli.main import report
+from dgaze_st.cli.experiment_commands import report
 from dgaze_st.cli.running import run_script
 
 if __name__ == "__main__":

@@ -18,9 +18,10 @@ def main(
     forward: options.ForwardAngle = Forward.CUSTOMIZED,
     fov: options.FieldOfView = ROAD_CAMERA_FOV_DEG,
     literal: Annotated[bool, Option(help="Rotate the authors' origin about the image's corner, as printed.")] = False,
+    objects: options.Objects = None,
 ) -> None:
     """Label a data set with the PoG algorithm (section 3.2), and report PoG's own error."""
-    run_pog(dataset_or_synthetic(dataset), out, forward, fov, literal)
+    run_pog(dataset_or_synthetic(dataset), out, forward, fov, literal, objects)
 
 
 if __name__ == "__main__":

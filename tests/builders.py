@@ -31,6 +31,11 @@ def tiny(name, **overrides):
     )
 
 
+def tiny_plus(**overrides):
+    sizes = {"epochs": 1, "steps_per_epoch": 2, "batch_size": 4}
+    return choose_recipe("st-gp-plus", "demo", **sizes | overrides)
+
+
 def crop_table(folder, drivers=("a", "b", "c", "d"), per_driver=20, **columns):
     """An image table of plain squares whose red shows x and whose green shows y, with noisy angles."""
     rng = np.random.default_rng(0)

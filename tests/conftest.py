@@ -31,7 +31,8 @@ def landmark_model():
 def small_cabin(tmp_path_factory):
     """A folder with `cabin` in DGAZE's layout, and the `dataset` prepared from it."""
     folder = tmp_path_factory.mktemp("synthetic")
-    synthetic_dataset(folder, Cabin(drivers=3, clips=(1, 9, 10, 11), frames=12))
+    synthetic_dataset(folder, Cabin(drivers=3, clips=(1, 9, 10, 11), frames=18))
+    synthetic_dataset(folder, landmarks=True)
     return folder
 
 

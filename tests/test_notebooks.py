@@ -6,7 +6,7 @@ import pytest
 from nbclient import NotebookClient
 
 NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
-SMALL = 'SIZES = {"preset": "quick", "iterations": 2, "epochs": 1, "steps_per_epoch": 2, "image_px": 8}; SECONDS = 3'
+SMALL = 'SIZES = {"preset": "demo", "iterations": 2, "epochs": 1, "steps_per_epoch": 2, "image_px": 8}; SECONDS = 3'
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)

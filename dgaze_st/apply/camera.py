@@ -22,10 +22,11 @@ def describe_camera(rows: pd.DataFrame) -> dict[str, list[float]]:
     return {name: [round(float(medians[name].min()), 3), round(float(medians[name].max()), 3)] for name in medians}
 
 
-def camera_differences(trained: dict[str, Any], frames: pd.DataFrame) -> list[str]:
-    """What is unlike the training data in a trip's frames. Empty if nothing is."""
-    if next(iter(_MARGINS)) not in trained:
-        return ["the training data was ready-cut crops, from an unknown camera"]
+def camera_differences(data: dict[str, Any], frames: pd.DataFrame) -> list[str]:
+    """What in a trip's frames is unlike the data that a model was trained or calibrated on. Empty if nothing is."""
+    trained = data["camera"]
+    if next(iter(_MARGINS)) not in trained:  # Whoever calibrates does so on the camera that they use.
+        return [] if data.get("calibrated") else ["the training data was ready-cut crops, from an unknown camera"]
     usual = _traits(frames).median()
     return [
         name

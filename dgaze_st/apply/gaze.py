@@ -9,10 +9,10 @@ from dgaze_st.apply.camera import camera_differences
 from dgaze_st.apply.trained_model import TrainedModel, usual_point
 from dgaze_st.core.choices import Recentre
 from dgaze_st.core.screen import Screen
-from dgaze_st.core.tables import ANGLES, HEAD_POSE, OK, POINT
+from dgaze_st.core.tables import ANGLES, HEAD_POSE, OK, POINT, RADIUS
 from dgaze_st.labels import pog
 from dgaze_st.labels.angles import gaze_angles
-from dgaze_st.vision.observation import HEAD_TURNED, UNRELIABLE
+from dgaze_st.vision.observation import BLINK, HEAD_TURNED, UNRELIABLE
 
 DIRECTION = ["up_deg", "right_deg"]
 """The gaze, counted from the trip's forward direction. Glances are found in these."""
@@ -23,8 +23,16 @@ class Gaze:
     frames: pd.DataFrame
     origin: pog.Origin
     """Joins directions and pixels on the road image."""
+    angle_source: str
     recentred: bool = False
     note: str | None = None
+
+
+def with_given_angles(measured: pd.DataFrame, given: pd.DataFrame) -> pd.DataFrame:
+    """Another tool's angles replace ours whole, as two tools' biases must not mix. Our blinks still stand."""
+    status = measured["status"].mask(measured["status"].isin([OK, HEAD_TURNED]), UNRELIABLE)
+    status = status.mask(given["yaw_deg"].notna() & (status != BLINK), OK)
+    return measured.assign(**given, status=status)
 
 
 def estimate_gaze(
@@ -33,9 +41,11 @@ def estimate_gaze(
     """Points from PoG or from the model. Only a frame whose status is `ok` gets one."""
     status = measured["status"]
     if model:
+        measured = measured if "x" in measured else measured.assign(x=np.nan, y=np.nan)
         status = status.mask((status == OK) & measured["x"].isna(), UNRELIABLE)
     ok, turned = ((status == each).to_numpy()[:, None] for each in (OK, HEAD_TURNED))
-    eyes_deg = np.where(ok, gaze_angles(measured)[ANGLES], np.nan)
+    angles = gaze_angles(measured)
+    eyes_deg = np.where(ok, angles[ANGLES], np.nan)
     head_deg = measured[HEAD_POSE[:2]].to_numpy(float) + measured[["camera_pitch_deg", "camera_yaw_deg"]].to_numpy(
         float
     )
@@ -63,14 +73,17 @@ def estimate_gaze(
     frames = measured[["frame", "time_s"]].assign(status=status)
     frames[[*POINT, *ANGLES, *DIRECTION]] = np.hstack([points, np.where(turned, head_deg, eyes_deg), direction])
     frames = frames.join(measured[[*HEAD_POSE, "face_x", "face_y", "face_side"]])
-    return Gaze(frames, origin, shift_px is not None, note)
+    if model and RADIUS in measured:
+        frames[RADIUS] = measured[RADIUS].where(status == OK) * np.sqrt(np.prod(scale))
+    source = ", ".join(sorted(set(angles["angle_source"][status == OK]) - {""})) or "none"
+    return Gaze(frames, origin, source, shift_px is not None, note)
 
 
 def _recentring(
     model: TrainedModel, faces: pd.DataFrame, when: Recentre, shift_px: np.ndarray
 ) -> tuple[np.ndarray | None, str | None]:
     """The shift, if it is to be made, and what the report says about it."""
-    differences = "; ".join(camera_differences(model.data["camera"], faces))
+    differences = "; ".join(camera_differences(model.data, faces))
     reason = f"The camera differs from the model's training data ({differences}). " if differences else ""
     if when == Recentre.NEVER or (when == Recentre.AUTO and not differences):
         return None, f"{reason}The points were not re-centred, as asked, and may be shifted." if reason else None

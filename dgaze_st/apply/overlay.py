@@ -11,7 +11,7 @@ import numpy as np
 
 from dgaze_st.apply.results import TripResult
 from dgaze_st.core.console import progress
-from dgaze_st.core.tables import OK
+from dgaze_st.core.tables import OK, RADIUS
 from dgaze_st.vision.video import Video
 from dgaze_st.vision.video_writer import video_writer
 
@@ -36,8 +36,9 @@ def write_overlay(path: Path, result: TripResult) -> None:
                 trail.popleft()
             if not math.isnan(row.x_smooth):
                 trail.append((row.time_s, np.array([row.x_smooth, row.y_smooth]) * road_scale))
-                _draw_trail(road, np.array([point for _, point in trail]))
-            _write_text(road, f"{row.time_s:.2f} s   {row.area}" + ("" if row.status == OK else f"   ({row.status})"))
+                _draw_trail(road, np.array([point for _, point in trail]), getattr(row, RADIUS, 0) * road_scale[0])
+            words = [f"{row.time_s:.2f} s", row.area, getattr(row, "object", None), row.status != OK and row.status]
+            _write_text(road, "   ".join(word for word in words if isinstance(word, str)))
             write(cv2.hconcat([face, road]), frame.time_s)
             bar.update()
 
@@ -69,11 +70,12 @@ def _draw_face(image: np.ndarray, row: Any, scale: float) -> None:
         cv2.arrowedLine(image, _pixel(eyes), _pixel(tip), colour, 2, cv2.LINE_AA, tipLength=0.2)
 
 
-def _draw_trail(image: np.ndarray, points: np.ndarray) -> None:
-    """A point beyond the picture is shown at its edge, in amber."""
+def _draw_trail(image: np.ndarray, points: np.ndarray, radius_px: float) -> None:
+    """A point beyond the picture is shown at its edge, in amber. The thin circle is the error radius."""
     inside = np.clip(points, 0, image.shape[1::-1])
     colour = _RED if (inside[-1] == points[-1]).all() else _AMBER
     cv2.polylines(image, [inside.round().astype(np.int32)], False, _AMBER, 2, cv2.LINE_AA)
+    cv2.circle(image, _pixel(points[-1]), round(radius_px), _WHITE, 1, cv2.LINE_AA)
     cv2.circle(image, _pixel(inside[-1]), 11, _WHITE, -1, cv2.LINE_AA)
     cv2.circle(image, _pixel(inside[-1]), 9, colour, -1, cv2.LINE_AA)
 

@@ -10,6 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from dgaze_st.apply.figures import MOST_FIXATIONS, heat_map, scan_path, timeline
+from dgaze_st.apply.objects import TIME_ON
 from dgaze_st.apply.results import TripResult
 from dgaze_st.apply.summary import MEASURES
 from dgaze_st.core.choices import Thresholds
@@ -38,7 +39,11 @@ def write_trip_report(path: Path, result: TripResult, thresholds: Thresholds) ->
     if result.trip.road_video:
         size = (_BACKDROP_PX, round(_BACKDROP_PX * screen.height / screen.width))
         road = Video(result.trip.road_video).frame_at(_BACKDROP_S).rgb(size)
-    measures = pd.DataFrame({"Measure": MEASURES.values(), "Value": [result.summary[name] for name in MEASURES]})
+    on_objects = {
+        name: f"Time on {name.removeprefix(TIME_ON)} (s)" for name in result.summary if name.startswith(TIME_ON)
+    }
+    titles = MEASURES | on_objects
+    measures = pd.DataFrame({"Measure": titles.values(), "Value": [result.summary[name] for name in titles]})
     stays = result.glances[result.glances["kind"] == "glance"].groupby("area", as_index=False)["duration_s"]
     by_area = stays.agg(["size", "sum", "mean", "max"]).set_axis(
         ["Area", "Glances", "Total (s)", "Mean (s)", "Longest (s)"], axis=1

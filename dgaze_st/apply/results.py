@@ -7,9 +7,10 @@ from typing import Any
 import pandas as pd
 
 from dgaze_st.apply.trained_model import TrainedModel
-from dgaze_st.core.choices import Recentre, Seat, Thresholds
+from dgaze_st.core.choices import AngleTool, Recentre, Seat, Thresholds
 from dgaze_st.core.screen import Screen
 from dgaze_st.dataset.trips import Trip
+from dgaze_st.training.angle_estimator import L2csEstimator
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,8 @@ class Request:
     fov_deg: float
     recentre: Recentre
     screen: Screen
+    angles_from: AngleTool
+    estimator: L2csEstimator | None
 
 
 @dataclass(frozen=True, eq=False)

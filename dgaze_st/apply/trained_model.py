@@ -1,4 +1,4 @@
-"""A trained run, as `apply` uses it."""
+"""A trained run, or one that `calibrate` has fitted to a driver, as `apply` and `predict` use it."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,15 +9,21 @@ import numpy as np
 import pandas as pd
 
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.files import PathLike
+from dgaze_st.core.files import PathLike, read_versioned_json
 from dgaze_st.core.keras_loader import load_keras
 from dgaze_st.core.runs import Run
 from dgaze_st.core.screen import Screen
 from dgaze_st.core.tables import POINT, read_table
 from dgaze_st.labels.pog import forward_angle
+from dgaze_st.training.calibration import Calibration
 
+CALIBRATION_RECORD = "calibration.json"
+CALIBRATION_FORMAT_VERSION = 1
+CALIBRATED_MODEL = "model.keras"
 _PX_PER_DEG = 30
 """Only puts pixels on the scale of degrees, for which the histogram's bins are made."""
+_USUAL_MAE_SHARE = 0.06
+"""Of the screen's width, for a run that has no score on rows that it did not train on."""
 
 
 def usual_point(points_px: np.ndarray) -> np.ndarray:
@@ -31,29 +37,55 @@ class TrainedModel:
     path: Path
     data: dict[str, Any]
     """What `recipe.json` says of the training data."""
-    forward_px: np.ndarray
+    forward_px: list[float]
     """Where the training drivers looked most."""
+    usual_mae_px: float
+    calibration: Calibration | None = None
 
     @classmethod
     def open(cls, folder: PathLike) -> Self:
-        run = Run.open(folder)
+        folder = Path(folder)
+        model = cls._calibrated(folder) if (folder / CALIBRATION_RECORD).is_file() else cls._of_run(Run.open(folder))
+        if not model.path.is_file():
+            raise UserError(f"The model file {model.path} is missing.")
+        return model
+
+    @classmethod
+    def _of_run(cls, run: Run) -> Self:
         record, iteration = run.record(), run.final_iteration()
-        if not iteration.model.is_file():
-            raise UserError(f"The model file {iteration.model} is missing.")
-        labels = read_table(run.iteration(1).train).query("split == 'set3'")
+        labels = read_table(run.iteration(1).train).query("split == 'set3'")[POINT].to_numpy()
         name = f"{record['settings']['title']}, iteration {iteration.number}"
-        return cls(name, iteration.model, record["data"], usual_point(labels[POINT].to_numpy()))
+        # Only the noise's size is wanted. Sets 1 and 2 give it without any use of the unseen drivers.
+        scores = read_table(run.metrics).query("split in ('set1', 'set2')")["mae_px"]
+        usual_px = scores.iloc[-1] if len(scores) else _USUAL_MAE_SHARE * record["data"]["screen"][0]
+        return cls(name, iteration.model, record["data"], usual_point(labels).tolist(), max(float(usual_px), 1))
+
+    @classmethod
+    def _calibrated(cls, folder: Path) -> Self:
+        record = read_versioned_json(folder / CALIBRATION_RECORD, CALIBRATION_FORMAT_VERSION)
+        stored = [record[name] for name in ("data", "forward_px", "usual_mae_px")]
+        return cls(
+            record["name"],
+            folder / CALIBRATED_MODEL,
+            stored[0],
+            stored[1],
+            stored[2],
+            Calibration(**record["calibration"]),
+        )
 
     @property
     def screen(self) -> Screen:
         return Screen(*self.data["screen"])
 
     def predict(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """Points on the training data's screen, for a few rows whose crops are images."""
+        """`x`, `y` and perhaps `radius_px`, on the training data's screen. The rows' crops are paths or images."""
         network = self._network
-        from dgaze_st.training.prediction import predict_batch
+        from dgaze_st.training.prediction import predict_points
 
-        return pd.DataFrame(predict_batch(network, rows), rows.index, POINT)
+        points = predict_points(network, rows)
+        if self.calibration:
+            points[POINT] = self.calibration(points[POINT].to_numpy()).round(2)
+        return points
 
     @cached_property
     def _network(self) -> Any:

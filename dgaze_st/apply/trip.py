@@ -3,22 +3,20 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
 from dgaze_st.apply.areas import default_areas, own_areas
-from dgaze_st.apply.gaze import estimate_gaze
+from dgaze_st.apply.gaze import estimate_gaze, with_given_angles
 from dgaze_st.apply.glances import find_glances, label_frames
 from dgaze_st.apply.measuring import measure
+from dgaze_st.apply.objects import name_glances, name_objects, read_trip_objects, seconds_by_class
 from dgaze_st.apply.overlay import write_overlay
 from dgaze_st.apply.report import REPORT, write_trip_report
 from dgaze_st.apply.results import Request, TripResult
 from dgaze_st.apply.summary import summarise_trip
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.tables import spreadsheet_safe, write_table
-from dgaze_st.dataset.trips import Trip, nearest_frames
+from dgaze_st.dataset.outside_angles import match_frames, read_frame_angles
+from dgaze_st.dataset.trips import Trip
 from dgaze_st.vision.observation import NO_FACE
-from dgaze_st.vision.video import Video
 
 _OVERLAY = "overlay.mp4"
 _SHORT_TRIP_S = 30
@@ -43,13 +41,20 @@ def apply_to_trip(trip: Trip, folder: Path, request: Request) -> dict[str, Any]:
 
 def analyse_trip(trip: Trip, folder: Path, request: Request) -> TripResult:
     screen, model, thresholds = trip.screen(request.screen), request.model, request.thresholds
-    measured, seen = measure(trip.driver_video, folder, request.landmarks, trip.seat or request.seat, model)
+    objects = read_trip_objects(trip.objects, trip) if trip.objects else None
+    given = read_frame_angles(trip.angles, request.angles_from) if trip.angles else None
+    measured, seen = measure(trip.driver_video, folder, trip.seat or request.seat, request)
+    if given is not None:
+        measured = with_given_angles(measured, match_frames(given, len(measured), trip.angles))
     gaze = estimate_gaze(measured, screen, request.fov_deg, model, request.recentre)
     areas = default_areas(thresholds.road_centre_deg)
     if request.areas is not None:
         areas = own_areas(request.areas, gaze.origin, thresholds.road_centre_deg)
-    frames = label_frames(gaze.frames, areas, thresholds).join(_pair_with_road(trip, gaze.frames["time_s"]))
-    measures = summarise_trip(frames, thresholds)
+    frames = label_frames(gaze.frames, areas, thresholds).join(trip.pair_with_road(gaze.frames["time_s"]))
+    measures, glances = summarise_trip(frames, thresholds), find_glances(frames, thresholds)
+    if objects is not None:
+        frames = name_objects(frames, objects)
+        measures, glances = measures | seconds_by_class(frames), name_glances(glances, frames)
 
     unpaired = frames["road_frame"].isna().mean() if trip.road_video else 0
     notes = [
@@ -58,7 +63,7 @@ def analyse_trip(trip: Trip, folder: Path, request: Request) -> TripResult:
         model
         and model.data["synthetic"]
         and "The model was trained on synthetic faces, and says little about real ones.",
-        request.landmarks is None and "With no landmark model, blinks and looks beyond the road image were not seen.",
+        gaze.angle_source == "none" and "With no landmark model, blinks and looks beyond the road image were not seen.",
         seen["saw_others"] and "Someone else was in view. Check in the overlay that the driver was followed (--seat).",
         unpaired > _MUCH_UNPAIRED and f"The road video covers only {1 - unpaired:.0%} of the driver video's frames.",
         measures["share_unknown"] > _MUCH_UNKNOWN
@@ -68,16 +73,9 @@ def analyse_trip(trip: Trip, folder: Path, request: Request) -> TripResult:
     ]
     said = [note for note in notes if isinstance(note, str)]
     summary = {"trip": trip.name, "driver": trip.driver, **measures}
-    summary |= {"gaze_from": model.name if model else "the PoG algorithm", "recentred": gaze.recentred}
+    summary |= {
+        "gaze_from": model.name if model else f"the PoG algorithm (angles: {gaze.angle_source})",
+        "recentred": gaze.recentred,
+    }
     summary |= {"complete": not seen["damage"], "notes": " ".join(said)}
-    return TripResult(trip, screen, frames, find_glances(frames, thresholds), summary, said)
-
-
-def _pair_with_road(trip: Trip, times_s: pd.Series) -> pd.DataFrame:
-    """The road frame nearest in time to each driver frame, and its own time. Empty where the road video has none."""
-    numbers, road_times_s = np.full(len(times_s), -1), np.zeros(1)
-    if trip.road_video:
-        road_times_s = Video(trip.road_video).frame_times_s()
-        numbers = nearest_frames(road_times_s, times_s.to_numpy() + trip.offset_s)
-    paired = pd.DataFrame({"road_frame": pd.array(numbers, "Int64"), "road_time_s": road_times_s[numbers]})
-    return paired[numbers >= 0]
+    return TripResult(trip, screen, frames, glances, summary, said)

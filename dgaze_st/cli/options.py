@@ -1,11 +1,14 @@
 """Options that several commands and scripts share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from dgaze_st.core.choices import Forward, Seat
+from dgaze_st.core.choices import AngleTool, Estimator, Forward, Seat
+
+if TYPE_CHECKING:
+    from dgaze_st.training.angle_estimator import L2csEstimator
 
 Out = Annotated[Path, Option("--out", metavar="DIR", help="The folder to write: new, empty, or this command's own.")]
 OptionalOut = Annotated[Path | None, Option("--out", metavar="DIR", help="The folder to write.  [default: in runs/]")]
@@ -13,7 +16,9 @@ OptionalDataset = Annotated[Path | None, Argument(help="A folder from 'dgaze-st 
 Runs = Annotated[
     list[Path], Argument(help="Folders from 'dgaze-st train'. Runs that differ only by seed are averaged.")
 ]
-Preset = Annotated[str | None, Option(help="Sizes: thesis (the default, to the letter), quick or demo.")]
+Preset = Annotated[
+    str | None, Option(help="Sizes: quick, demo, or the default, which is thesis (for st-gp-plus, full).")
+]
 Iteration = Annotated[int | None, Option(min=1, help="Run only this round, from the CSV that the round before wrote.")]
 Iterations = Annotated[int | None, Option(min=1, help="How many rounds in all.  [default: the preset's]")]
 Epochs = Annotated[int | None, Option(min=1, help="Epochs in each round.  [default: the preset's]")]
@@ -24,3 +29,19 @@ ForwardAngle = Annotated[Forward, Option(help="PoG's forward angle: one per driv
 Models = Annotated[Path | None, Option(help="The folder that holds model files, such as dlib's landmark model.")]
 DriverSeat = Annotated[Seat, Option(help="Which face in the picture is the driver's.")]
 FieldOfView = Annotated[float, Option(min=10, max=170, help="The road camera's horizontal field of view, in degrees.")]
+Model = Annotated[Path, Option(metavar="RUN", help="A folder from 'dgaze-st train' or 'dgaze-st calibrate'.")]
+Weights = Annotated[Path | None, Option(help="A safetensors file, or its folder, in place of the hub's weights.")]
+Without = Annotated[
+    list[str] | None, Option(help="A part of st-gp-plus to leave out; 'pretraining' needs no download.")
+]
+Inputs = Annotated[list[str] | None, Option(help="An input for i-dgaze, in place of its own. Give it once for each.")]
+Angles = Annotated[Estimator, Option(help="What measures the gaze angles that you do not bring.")]
+AnglesFrom = Annotated[AngleTool, Option(help="The tool that measured the angles that you bring.")]
+Objects = Annotated[Path | None, Option(help="Objects on the road image: a CSV of boxes, COCO JSON or DGAZE's labels.")]
+Road = Annotated[Path | None, Option(help="The road video. Points are pixels on it; without it, on 1920x1080.")]
+
+
+def estimator(angles: Estimator, weights: Path | None) -> "L2csEstimator | None":
+    from dgaze_st.training.angle_estimator import L2csEstimator
+
+    return L2csEstimator(weights) if angles == Estimator.L2CS else None

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+OBJECT_DETECTOR = "facebook/detr-resnet-50"
 ROAD_CAMERA_FOV_DEG = 65.0
 """The horizontal field of view of a usual phone camera."""
 
@@ -56,3 +57,19 @@ class Thresholds:
     fixation_deg: float = 3.0
     """How far the gaze may stray from a fixation's mean."""
     shortest_fixation_s: float = 0.15
+
+
+class AngleTool(StrEnum):
+    """The tool that measured the angles in a user's table, which fixes their columns, signs and units."""
+
+    DEGREES = "degrees"
+    """Any, once its angles are this project's `pitch_deg` and `yaw_deg`."""
+    OPENFACE = "openface"
+    L2CS = "l2cs"
+
+
+class Estimator(StrEnum):
+    """What measures the gaze angles that the user does not bring."""
+
+    LANDMARKS = "landmarks"
+    L2CS = "l2cs"

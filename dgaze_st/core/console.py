@@ -8,9 +8,9 @@ def say(message: str) -> None:
     tqdm.write(message)
 
 
-def progress(description: str, total: int | None, unit: str, initial: int = 0) -> tqdm:
+def progress(description: str, total: int | None, unit: str, delay_s: float = 0) -> tqdm:
     """A progress bar that shows on a terminal and stays out of log files."""
-    return tqdm(desc=description, total=total, unit=unit, initial=initial, disable=None, leave=False)
+    return tqdm(desc=description, total=total, unit=unit, delay=delay_s, disable=None, leave=False)
 
 
 def duration_text(seconds: float) -> str:

@@ -66,6 +66,12 @@ def claim_folder(folder: Path, marker: str) -> Iterator[None]:
         yield
 
 
+def refuse_to_replace(path: Path) -> None:
+    """For an output that is a single file, and so may be one of the user's."""
+    if path.exists():
+        raise UserError(f"{path} exists already. Delete it, or name another file for --out.")
+
+
 def refuse_other_settings(folder: Path, stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> None:
     """Stop before results made with two different settings meet in one folder."""
     changes = [

@@ -1,5 +1,6 @@
 """A training run on disk."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -41,6 +42,16 @@ class Iteration:
         return self.folder / "predictions.csv"
 
     @property
+    def validation(self) -> Path:
+        """Only from a recipe that stops by validation."""
+        return self.folder / "validation.json"
+
+    @property
+    def final(self) -> bool:
+        """Validation has ended the run with this round."""
+        return self.done and self.validation.exists() and json.loads(self.validation.read_bytes())["final"]
+
+    @property
     def pseudo_labels(self) -> Path:
         return self.folder / "pseudo_labels.csv"
 
@@ -75,6 +86,11 @@ class Run:
     def pog_agreement(self) -> Path:
         """Stands in for the metrics where the data has no truth at all."""
         return self.folder / "pog_agreement.csv"
+
+    @property
+    def breakdown(self) -> Path:
+        """The last iteration's errors by driver and by region of the screen."""
+        return self.folder / "breakdown.csv"
 
     def iteration(self, number: int) -> Iteration:
         return Iteration(number, self.folder / f"iteration_{number:02d}")

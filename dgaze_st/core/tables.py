@@ -8,6 +8,7 @@ from dgaze_st.core.errors import UserError
 from dgaze_st.core.files import atomic
 
 POINT = ["x", "y"]
+RADIUS = "radius_px"
 ANGLES = ["pitch_deg", "yaw_deg"]
 HEAD_POSE = ["head_pitch_deg", "head_yaw_deg", "head_roll_deg"]
 EYE_FEATURES = ["pupil_dx", "pupil_dy", "eye_openness"]
@@ -15,7 +16,7 @@ CROPS = ["face", "left_eye", "right_eye"]
 SPLITS = ["set1", "set2", "set3", "unseen"]
 OK = "ok"
 
-_TEXT = ["sample_id", "driver", "clip", "trip", "status", "split", "source", *CROPS]
+_TEXT = ["sample_id", "driver", "clip", "trip", "status", "split", "source", "angle_source", "object", "group", *CROPS]
 
 
 def read_table(path: Path) -> pd.DataFrame:

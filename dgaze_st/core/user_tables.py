@@ -106,8 +106,12 @@ def existing_files(path: Path, cells: pd.Series) -> pd.Series:
     return files.reindex(cells.index)
 
 
+def column_name(header: str) -> str:
+    return re.sub(r"[\s-]+", "_", header.strip().lower())
+
+
 def _names(cells: Sequence[str]) -> list[str]:
-    return [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in cells]
+    return list(map(column_name, cells))
 
 
 def _read_text(path: Path) -> str:

@@ -30,3 +30,5 @@ class Clip:
     """Nothing but landmarks can give this clip its gaze angles."""
     synthetic: bool = False
     seat: Seat | None = None
+    road_video: Path | None = None
+    """Only ever shown in figures. No model sees the road."""

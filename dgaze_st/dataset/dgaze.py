@@ -8,12 +8,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from dgaze_st.core.choices import AngleTool
 from dgaze_st.core.console import say
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.tables import ANGLES, POINT
+from dgaze_st.core.tables import POINT
 from dgaze_st.core.user_tables import read_user_table, refuse_rows, require_filled
 from dgaze_st.dataset.alignment import align
 from dgaze_st.dataset.clips import Clip, Seen
+from dgaze_st.dataset.outside_angles import match_frames, read_frame_angles
 from dgaze_st.vision.video import Video
 
 DROP_RATES = "drop_rate_per_video.csv"
@@ -24,11 +26,11 @@ FIRST_OBJECT_CLIP = 10
 _BOX = ["box_x1", "box_y1", "box_x2", "box_y2"]
 
 
-def dgaze_clips(folder: Path) -> list[Clip]:
+def dgaze_clips(folder: Path, tool: AngleTool) -> list[Clip]:
     """Every clip of every driver. Missing labels are found here, before any long work starts."""
     root = _find_root(folder)
     road_length = cache(lambda path: _true_length(Video(path)))
-    clips = []
+    clips, synthetic = [], (root / SYNTHETIC_MARKER).exists()
     for view in sorted(root.glob("*/driver_view"), key=lambda view: _natural(view.parent.name)):
         driver = view.parent
         aligned = (driver / "road_view").is_dir()
@@ -37,7 +39,8 @@ def dgaze_clips(folder: Path) -> list[Clip]:
             if not (match := re.fullmatch(r"sample(\d+)", video.stem)):
                 raise UserError(f"{video} is not named like a DGAZE clip (sample1.avi). Rename it or move it away.")
             if aligned:
-                label_path = _needed(driver / "road_view" / f"{video.stem}.npy", video)
+                road = driver / "road_view" / video.name
+                label_path = _needed(road.with_suffix(".npy"), video)
                 pair = partial(_pair_aligned, video, label_path)
             else:
                 trip = f"trip{match[1]}_out"
@@ -47,11 +50,10 @@ def dgaze_clips(folder: Path) -> list[Clip]:
                 if video.name not in drop_rates:
                     raise UserError(f"{driver / DROP_RATES} has no row for {video.name}.")
                 pair = partial(_pair_downloaded, partial(road_length, road), road, label_path, drop_rates[video.name])
-            angles = _read_angles(video.with_name(video.stem + ANGLES_SUFFIX))
-            annotate = partial(_annotate, video, _read_labels(label_path), angles, pair)
-            clips.append(
-                Clip(driver.name, video.stem, video, annotate, angles is None, (root / SYNTHETIC_MARKER).exists())
-            )
+            angles_path = video.with_name(video.stem + ANGLES_SUFFIX)
+            angles = read_frame_angles(angles_path, tool) if angles_path.exists() else None
+            annotate = partial(_annotate, video, read_labels(label_path), angles, pair)
+            clips.append(Clip(driver.name, video.stem, video, annotate, angles is None, synthetic, road_video=road))
     if not clips:
         raise UserError(f"{root} has driver_view folders, but no sampleN.avi in them.")
     return clips
@@ -85,7 +87,7 @@ def _read_drop_rates(path: Path) -> dict[str, float]:
     return dict(table.drop_duplicates("sample_no")[["sample_no", "drop_rate"]].to_numpy())
 
 
-def _read_labels(path: Path) -> pd.DataFrame:
+def read_labels(path: Path) -> pd.DataFrame:
     """One row per road frame: a dot's (x, y), or a box with its centre."""
     try:
         values = (
@@ -99,16 +101,6 @@ def _read_labels(path: Path) -> pd.DataFrame:
         return pd.DataFrame(values, columns=POINT)
     boxes = values[:, 1:]
     return pd.DataFrame(np.column_stack([(boxes[:, :2] + boxes[:, 2:]) / 2, boxes]), columns=POINT + _BOX)
-
-
-def _read_angles(path: Path) -> pd.DataFrame | None:
-    """Gaze angles from an outside estimator, which may lie beside a clip."""
-    if not path.exists():
-        return None
-    columns = ["frame", *ANGLES]
-    table = read_user_table(path, columns, numbers=columns)
-    refuse_rows(path, table["frame"].duplicated(), "this frame has a row already")
-    return table.set_index("frame")[ANGLES]
 
 
 def _true_length(video: Video) -> int:
@@ -152,7 +144,7 @@ def _annotate(
     driver_places, road_frames = pair(length, len(labels))
     pairs = labels.iloc[road_frames].assign(road_frame=road_frames).set_axis(driver_places)
     if angles is not None:
-        pairs = pairs.join(angles)
+        pairs = pairs.join(match_frames(angles, length, video.stem + ANGLES_SUFFIX))
     return (
         pd.DataFrame({"frame": seen.frames["frame"], "place": places})
         .join(pairs, "place", "inner")

@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
 from pathlib import Path
 
 import dlib
@@ -20,6 +19,8 @@ from dgaze_st.vision.landmark_model import load_landmark_model
 from dgaze_st.vision.observation import FEATURES, Observation, observe
 from dgaze_st.vision.tracker import find_driver
 
+AngleEstimator = Callable[[pd.DataFrame], pd.DataFrame]
+"""From rows with a `face` to `pitch_deg`, `yaw_deg` and `angle_source`."""
 _EYES = CROPS[1:]
 
 
@@ -27,14 +28,28 @@ def clip_key(clip: Clip) -> str:
     return f"{safe_name(clip.driver)}/{safe_name(clip.name)}"
 
 
-def extract(clip: Clip, folder: Path, model_path: Path | None, seat: Seat, on_frame: Callable[[], object]) -> Seen:
+def extract(
+    clip: Clip,
+    folder: Path,
+    model_path: Path | None,
+    seat: Seat,
+    estimator: AngleEstimator | None,
+    on_frame: Callable[[], object],
+) -> Seen:
     """What is in the clip. It is worked out only if the data set's folder has no result for these very files."""
     seat = clip.seat or seat
+
+    def work() -> Noted:
+        table, notes = _extract(clip, folder, model_path, seat, on_frame)
+        if estimator:
+            faces = table.loc[table["status"] == OK, ["face"]].map(lambda path: str(folder / path))
+            table = table.join(estimator(faces))
+        return table, notes
+
     first_frame = 0 if isinstance(clip.media, Path) else clip.media["frame"].iloc[0]
-    path = folder / "parts" / clip_key(clip) / f"{first_frame:06d}.csv"
     files = [clip.media] if isinstance(clip.media, Path) else clip.media.drop(columns="frame").stack().dropna()
-    fingerprint = digest(file_stamps(files), model_path is not None, str(seat))
-    table, notes = cached_table(path, fingerprint, partial(_extract, clip, folder, model_path, seat, on_frame))
+    fingerprint = digest(file_stamps(files), model_path is not None, str(seat), estimator is not None)
+    table, notes = cached_table(folder / "parts" / clip_key(clip) / f"{first_frame:06d}.csv", fingerprint, work)
     return Seen(table, **notes)
 
 

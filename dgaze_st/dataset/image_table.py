@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from dgaze_st.core.choices import AngleTool
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.tables import ANGLES, CROPS, HEAD_POSE, POINT, SPLITS
 from dgaze_st.core.user_tables import (
@@ -17,6 +18,7 @@ from dgaze_st.core.user_tables import (
     require_together,
 )
 from dgaze_st.dataset.clips import Clip, Seen
+from dgaze_st.dataset.outside_angles import ANGLE_COLUMNS, check_tool, convert_angles
 
 IMAGES = ["image", *CROPS]
 DEFAULT_CLIP = "images"
@@ -24,9 +26,11 @@ _ROWS_PER_PART = 500
 """A long clip is cut into parts, so that an interruption loses little."""
 
 
-def image_table_clips(path: Path) -> list[Clip]:
-    table = read_user_table(path, ["driver"], numbers=[*POINT, *ANGLES, *HEAD_POSE])
+def image_table_clips(path: Path, tool: AngleTool) -> list[Clip]:
+    check_tool(path, tool)
+    table = read_user_table(path, ["driver"], numbers=[*POINT, *ANGLE_COLUMNS[tool], *HEAD_POSE, "success"])
     _check(path, table)
+    table = table.assign(**convert_angles(path, table, tool))
     given = table.reindex(columns=[*IMAGES, *ANGLES, "clip"]).astype(object)
     table["clip"] = given["clip"].fillna(DEFAULT_CLIP)
     table["frame"] = table.groupby(["driver", "clip"]).cumcount()
@@ -55,7 +59,6 @@ def _check(path: Path, table: pd.DataFrame) -> None:
     refuse_rows(path, table[pictures].isna().all(axis=1), f"{' or '.join(pictures)} is empty")
     require_filled(path, table, ["driver"])
     require_together(path, table, *POINT)
-    require_together(path, table, *ANGLES)
     refuse_lookalikes(path, table, {"x": "x", "y": "y"})
     if "split" in table:
         table["split"] = one_of(path, table["split"], SPLITS)

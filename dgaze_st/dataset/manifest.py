@@ -12,17 +12,17 @@ from dgaze_st.vision.observation import FEATURES
 
 COLUMNS = [
     *("sample_id", "driver", "clip", "frame", "status", "split", *POINT),
-    *(*CROPS, "trip", "time_s", "clamped", *ANGLES, *FEATURES),
+    *(*CROPS, "trip", "time_s", "clamped", *ANGLES, "angle_source", *FEATURES),
 ]
-_SOURCE_MAY_SET = {"frame", "split", "trip", *POINT, *ANGLES, *HEAD_POSE}
+_SOURCE_MAY_SET = {"frame", "split", "trip", *POINT, *ANGLES, "angle_source", *HEAD_POSE}
 
 
 def clip_rows(clip: Clip, seen: Seen) -> pd.DataFrame:
-    """A source's own head pose wins over ours. Its other columns are kept, renamed only where we use the name."""
+    """A source's own angles and head pose win. Its other columns are kept, renamed only where we use the name."""
     known = clip.annotate(seen).rename(columns={name: f"source_{name}" for name in set(COLUMNS) - _SOURCE_MAY_SET})
     rows = known.merge(seen.frames, on="frame", suffixes=("", "_seen"))
-    for name in set(HEAD_POSE) & set(known):
-        rows[name] = rows[name].fillna(rows.pop(f"{name}_seen"))
+    for name in set(known) & set(seen.frames) - {"frame"}:
+        rows[name] = rows[name].combine_first(rows.pop(f"{name}_seen"))
     key = clip_key(clip)
     return rows.assign(sample_id=[f"{key}/{frame:06d}" for frame in rows["frame"]], driver=clip.driver, clip=clip.name)
 

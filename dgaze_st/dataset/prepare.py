@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from dgaze_st.core.choices import Seat, SplitBy
+from dgaze_st.core.choices import AngleTool, Seat, SplitBy
 from dgaze_st.core.console import progress, say
 from dgaze_st.core.datasets import FORMAT_VERSION, MANIFEST, RECORD, Dataset
 from dgaze_st.core.errors import UserError
@@ -15,7 +15,7 @@ from dgaze_st.core.screen import DGAZE_SCREEN, Screen
 from dgaze_st.core.tables import OK, POINT, SPLITS, read_table, write_table
 from dgaze_st.dataset.clips import Clip, Seen
 from dgaze_st.dataset.contact_sheet import write_contact_sheet
-from dgaze_st.dataset.extraction import extract
+from dgaze_st.dataset.extraction import AngleEstimator, clip_key, extract
 from dgaze_st.dataset.manifest import clip_rows, join_clips
 from dgaze_st.dataset.sources import read_sources
 from dgaze_st.dataset.splits import assign_splits, check_unseen
@@ -36,18 +36,20 @@ def prepare(
     models: PathLike | None = None,
     landmarks: bool = True,
     seat: Seat = Seat.LARGEST,
+    angles_from: AngleTool = AngleTool.DEGREES,
+    estimator: AngleEstimator | None = None,
 ) -> Dataset:
     """Find the faces in one source or several, write their crops and `manifest.csv` to `out`, and say what came of it.
 
-    Run again, it goes on after the last finished clip. The options are those of `dgaze-st prepare`.
+    Run again, it goes on after the last finished clip. The options are those of `dgaze-st prepare`; `estimator`
+    is an `L2csEstimator`, or None for angles from the landmarks.
     """
     out, screen = Path(out), Screen(*screen)
-    sources = read_sources(
-        [Path(source)] if isinstance(source, str | os.PathLike) else [Path(each) for each in source], screen
-    )
+    paths = [source] if isinstance(source, str | os.PathLike) else source
+    sources = read_sources(list(map(Path, paths)), screen, angles_from)
     clips = [clip for each in sources for clip in each]
     check_unseen(unseen or [], [clip.driver for clip in clips])
-    model_path = _landmark_model(clips, models) if landmarks else None
+    model_path = choose_landmark_model(clips if estimator is None else [], models) if landmarks else None
     settings = {
         "screen": screen,
         "unseen": None if unseen is None else sorted(unseen),
@@ -55,31 +57,51 @@ def prepare(
         "seed": seed,
         "landmarks": model_path is not None,
         "seat": Seat(seat),
+        "angles": "l2cs" if estimator else "landmarks",
+        "angles_from": AngleTool(angles_from),
     }
     with claim_folder(out, RECORD):
         if (out / MANIFEST).exists():
             refuse_other_settings(out, read_versioned_json(out / RECORD, FORMAT_VERSION)["settings"], settings)
             _refuse_to_lose_clips(out, clips)
         synthetic = any(clip.synthetic for clip in clips)
-        write_json(out / RECORD, {"format_version": FORMAT_VERSION, "synthetic": synthetic, "settings": settings})
+        roads = {clip_key(clip): str(clip.road_video.absolute()) for clip in clips if clip.road_video}
+        record = {"format_version": FORMAT_VERSION, "synthetic": synthetic, "settings": settings, "road_videos": roads}
+        write_json(out / RECORD, record)
 
-        warnings: list[str] = []
-        with progress("Finding faces", len(clips), "clip") as clip_bar, progress("Frames", None, "frame") as frame_bar:
-
-            def rows_of(clip: Clip) -> pd.DataFrame:
-                seen = extract(clip, out, model_path, Seat(seat), frame_bar.update)
-                clip_bar.update()
-                warnings.extend(_warnings(clip, seen))
-                return clip_rows(clip, seen)
-
-            manifest = join_clips([[rows_of(clip) for clip in each] for each in sources], screen)
+        manifest, warnings = extract_all(sources, out, screen, model_path, Seat(seat), estimator)
         _refuse_unusable(manifest, screen)
         manifest["split"] = assign_splits(manifest, unseen, SplitBy(split_by), seed)
         write_table(out / MANIFEST, manifest)
         dataset = Dataset.open(out)
         sheet = write_contact_sheet(dataset)
-    say("\n".join([*(f"Warning: {each}" for each in dict.fromkeys(warnings)), summarise(dataset), f"Look at {sheet}"]))
+    say("\n".join([*(f"Warning: {each}" for each in warnings), summarise(dataset), f"Look at {sheet}"]))
     return dataset
+
+
+def extract_all(
+    sources: Sequence[Sequence[Clip]],
+    out: Path,
+    screen: Screen,
+    model_path: Path | None,
+    seat: Seat,
+    estimator: AngleEstimator | None,
+) -> tuple[pd.DataFrame, list[str]]:
+    """The manifest without its splits, and what the user should be warned of."""
+    warnings: list[str] = []
+    with (
+        progress("Finding faces", sum(map(len, sources)), "clip") as clips,
+        progress("Frames", None, "frame") as frames,
+    ):
+
+        def rows_of(clip: Clip) -> pd.DataFrame:
+            seen = extract(clip, out, model_path, seat, estimator, frames.update)
+            clips.update()
+            warnings.extend(_warnings(clip, seen))
+            return clip_rows(clip, seen)
+
+        manifest = join_clips([[rows_of(clip) for clip in each] for each in sources], screen)
+    return manifest, list(dict.fromkeys(warnings))
 
 
 def summarise(dataset: Dataset) -> str:
@@ -101,7 +123,7 @@ def summarise(dataset: Dataset) -> str:
     )
 
 
-def _landmark_model(clips: Sequence[Clip], named: PathLike | None) -> Path | None:
+def choose_landmark_model(clips: Sequence[Clip], named: PathLike | None) -> Path | None:
     """The model is fetched only where PoG would have no angles without it."""
     found = find_landmark_model(named)
     return download_landmark_model() if found is None and any(clip.needs_landmarks for clip in clips) else found

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from dgaze_st.core.choices import AngleTool
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.screen import Screen
 from dgaze_st.core.user_tables import has_column
@@ -13,9 +14,9 @@ from dgaze_st.dataset.trip_clips import trip_clips
 from dgaze_st.dataset.trips import DRIVER_VIDEO, Trip, is_table, read_trips
 
 
-def read_sources(sources: Sequence[Path], screen: Screen) -> list[list[Clip]]:
+def read_sources(sources: Sequence[Path], screen: Screen, tool: AngleTool) -> list[list[Clip]]:
     """The clips of each source."""
-    found = [_clips_of(source, screen) for source in sources]
+    found = [_clips_of(source, screen, tool) for source in sources]
     owners: dict[tuple[str, str], int] = {}
     for place, source in enumerate(sources):
         for clip in found[place]:
@@ -27,11 +28,15 @@ def read_sources(sources: Sequence[Path], screen: Screen) -> list[list[Clip]]:
     return found
 
 
-def _clips_of(source: Path, screen: Screen) -> list[Clip]:
+def _clips_of(source: Path, screen: Screen, tool: AngleTool) -> list[Clip]:
     if not source.exists():
         raise UserError(f"{source} does not exist.")
     if source.is_dir():
-        return dgaze_clips(source)
+        return dgaze_clips(source, tool)
     if not is_table(source):
-        return trip_clips([Trip.of(source)], screen)
-    return trip_clips(read_trips(source), screen) if has_column(source, DRIVER_VIDEO) else image_table_clips(source)
+        return trip_clips([Trip.of(source)], screen, tool)
+    return (
+        trip_clips(read_trips(source), screen, tool)
+        if has_column(source, DRIVER_VIDEO)
+        else image_table_clips(source, tool)
+    )

@@ -24,7 +24,7 @@ from dgaze_st.vision.video import Video
 DRIVER_VIDEO = "driver_video"
 LONGEST_FRAME_S = 0.5
 """A longer wait for the next frame is a gap in the recording, unless the camera is always that slow."""
-_FILES = [DRIVER_VIDEO, "road_video", "labels"]
+_FILES = [DRIVER_VIDEO, "road_video", "labels", "angles", "objects"]
 _TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods"}
 
 
@@ -37,6 +37,8 @@ class Trip:
     offset_s: float = 0.0
     """A moment's time in the road video, less its time in the driver video."""
     labels: Path | None = None
+    angles: Path | None = None
+    objects: Path | None = None
     seat: Seat | None = None
     split: str | None = None
 
@@ -48,6 +50,15 @@ class Trip:
     def screen(self, default: Screen) -> Screen:
         """The size of the road video, if there is one."""
         return Screen(*Video(self.road_video).frame_at(0).size) if self.road_video else default
+
+    def pair_with_road(self, times_s: pd.Series) -> pd.DataFrame:
+        """The road frame nearest in time to each driver frame, and its own time. Rows that have none are left out."""
+        numbers, road_times_s = np.full(len(times_s), -1), np.zeros(1)
+        if self.road_video:
+            road_times_s = Video(self.road_video).frame_times_s()
+            numbers = nearest_frames(road_times_s, times_s.to_numpy() + self.offset_s)
+        paired = pd.DataFrame({"road_frame": pd.array(numbers, "Int64"), "road_time_s": road_times_s[numbers]})
+        return paired[numbers >= 0]
 
 
 def is_table(path: Path) -> bool:
@@ -89,6 +100,8 @@ def _trip(row: pd.Series) -> Trip:
         road_video=files["road_video"],
         offset_s=row.get("offset_s", 0.0),
         labels=files["labels"],
+        angles=files["angles"],
+        objects=files["objects"],
         seat=Seat(row["seat"]) if "seat" in row else None,
         split=row.get("split"),
     )

@@ -1,13 +1,23 @@
 """`report`: the thesis's tables and figures, from the runs' CSV files."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
+import pandas as pd
+from matplotlib.figure import Figure
+
 from dgaze_st.core.console import say
-from dgaze_st.core.files import PathLike, claim_folder, write_text
+from dgaze_st.core.datasets import MANIFEST, Dataset
+from dgaze_st.core.errors import UserError
+from dgaze_st.core.files import PathLike, claim_folder, safe_name, write_text
+from dgaze_st.core.tables import spreadsheet_safe, write_table
+from dgaze_st.core.user_tables import column_name
+from dgaze_st.evaluation.comparison import comparison_table, comparison_text, errors_by_column, mean_over_seeds
 from dgaze_st.evaluation.figures import loss_by_epoch, loss_by_iteration, mae_by_iteration, save_figure
+from dgaze_st.evaluation.qualitative import qualitative_figure
 from dgaze_st.evaluation.results import Results
-from dgaze_st.evaluation.tables import error_table, markdown, wide_table, write_tables
+from dgaze_st.evaluation.tables import error_table, markdown, wide_table
 
 _INDEX = "report.md"
 _SPLITS = {
@@ -17,38 +27,101 @@ _SPLITS = {
     "set2": ("table_set2", "figure_set2", "Set 2: known drivers, against truth that training never saw"),
 }
 _KEY = (
-    "Pixels. MAE is the mean over x and y; equation 4.3 is their sum; ± is the standard deviation over seeds. "
-    "Published figures are the thesis's best iteration on DGAZE at 50 epochs, and were not measured here."
+    "Pixels. MAE is the mean over x and y; equation 4.3 is their sum; ± is the standard deviation over seeds; an "
+    "interval comes from resampling drivers. Published figures are the thesis's, on DGAZE, and were not measured here."
 )
+_LISTED = "<!-- files: "
 
 
-def report(runs: Sequence[PathLike], out: PathLike) -> Results:
-    """Write every table and figure that the runs allow to `out`, with `report.md`, which shows them all."""
+@dataclass(frozen=True, eq=False)
+class _Table:
+    name: str
+    title: str
+    numbers: pd.DataFrame
+    text: pd.DataFrame
+
+
+def report(runs: Sequence[PathLike], out: PathLike, by: Sequence[str] = (), dataset: PathLike | None = None) -> Results:
+    """Write every table and figure that the runs allow to `out`, with `report.md`, which shows them all.
+
+    Figure 5.3 and the errors `by` a column need the data set. It is looked for where it was, unless it is named.
+    """
     out, results = Path(out), Results.load(runs)
-    data = "SYNTHETIC data (drawn drivers, not DGAZE)" if results.synthetic else f"the data set `{results.data_name}`"
-    notes = [f"Measured on {data}."]
+    data = _open_dataset(results, dataset, needed=bool(by))
+    origin = "SYNTHETIC data (drawn drivers, not DGAZE)" if results.synthetic else f"the data set `{results.data_name}`"
+    notes = [f"Measured on {origin}."]
     if "unseen" not in set(results.metrics["split"]):
         notes.append("No new person was tested: the data has no labelled unseen driver.")
-    figures = {"figure_5_1a": loss_by_epoch(results), "figure_5_1b": loss_by_iteration(results)}
-    sections = []
+    if data is None:
+        notes.append("Figure 5.3 needs the data set, which has moved or changed: name it with --dataset.")
+    tables, figures = list(_tables(results, data, by)), _figures(results, data)
+    sections = {table.name: f"## {table.title}\n\n{markdown(table.text)}" for table in tables}
     with claim_folder(out, _INDEX):
-        write_text(out / _INDEX, "This report is unfinished. Run it again.\n")
-        for split, (table_name, figure_name, title) in _SPLITS.items():
-            for name in (f"{table_name}.csv", f"{table_name}.md", f"{figure_name}.png", f"{figure_name}.pdf"):
-                (out / name).unlink(missing_ok=True)  # Another run's, which this report might not replace.
-            if split in set(results.metrics["split"]):
-                table = error_table(results, split)
-                sections.append(f"## {title} ({table['n'].iloc[0]:,} faces)\n\n{markdown(wide_table(table))}")
-                write_tables(out / table_name, table, f"{sections[-1]}\n\n{notes[0]} {_KEY}\n")
-                figures[figure_name] = mae_by_iteration(results, split)
-        if not results.pog_agreement.empty:
-            agreement = markdown(results.pog_agreement.round(1))
-            sections.append(f"## Agreement with PoG: the data has no labels, so these are not errors\n\n{agreement}")
+        _remove_earlier_report(out)
+        listing = f"{_LISTED}{' '.join([*sections, *figures])} -->"
+        write_text(out / _INDEX, f"This report is unfinished. Run it again.\n{listing}\n")
+        for table in tables:
+            write_table(out / f"{table.name}.csv", spreadsheet_safe(table.numbers))
+            write_text(out / f"{table.name}.md", f"{sections[table.name]}\n\n{notes[0]} {_KEY}\n")
         for name, figure in figures.items():
             save_figure(figure, out / name)
         pictures = [f"![{name}]({name}.png)" for name in figures]
-        write_text(
-            out / _INDEX, "\n\n".join(["# Results", " ".join(notes), _KEY, *sections, "## Figures", *pictures]) + "\n"
-        )
-    say("\n\n".join([*sections[:2], " ".join(notes), f"Tables and figures: {out / _INDEX}"]))
+        page = ["# Results", " ".join(notes), _KEY, *sections.values(), "## Figures", *pictures, listing]
+        write_text(out / _INDEX, "\n\n".join(page) + "\n")
+    headline = next(sections[name] for name in ("table_5_2", "table_set1", *sections) if name in sections)
+    say("\n\n".join([headline, " ".join(notes), f"Tables and figures: {out / _INDEX}"]))
     return results
+
+
+def _tables(results: Results, data: Dataset | None, by: Sequence[str]) -> Iterator[_Table]:
+    if results.metrics.empty:
+        agreement = results.pog_agreement.round(1)
+        yield _Table("pog_agreement", "Agreement with PoG: with no labels, these are not errors", agreement, agreement)
+        return
+    for split, (name, _, title) in _SPLITS.items():
+        if split in set(results.metrics["split"]):
+            table = error_table(results, split)
+            yield _Table(name, f"{title} ({table['n'].iloc[0]:,} faces)", table, wide_table(table))
+    comparison = comparison_table(results)
+    yield _Table("table_5_3", "Table 5.3: each method's final model", comparison, comparison_text(comparison))
+    breakdowns = {name: results.breakdown[results.breakdown["by"] == name] for name in ("driver", "region")}
+    for column in by:
+        assert data is not None
+        breakdowns[column] = errors_by_column(results, data, column if column in data.manifest else column_name(column))
+    for name, breakdown in breakdowns.items():
+        table = mean_over_seeds(breakdown, name if name not in ("split", "n") else "group")
+        shown = "unseen" if "unseen" in set(table["split"]) else table["split"].iloc[0]
+        text = table[table["split"] == shown].drop(columns="split")
+        yield _Table(f"error_by_{safe_name(name)}", f"MAE by {name}, on the split {shown}", table, text)
+
+
+def _figures(results: Results, data: Dataset | None) -> dict[str, Figure]:
+    figures = {"figure_5_1a": loss_by_epoch(results), "figure_5_1b": loss_by_iteration(results)}
+    for split, (_, name, _) in _SPLITS.items():
+        if split in set(results.metrics["split"]):
+            figures[name] = mae_by_iteration(results, split)
+    if data is not None and (qualitative := qualitative_figure(results, data)):
+        figures["figure_5_3"] = qualitative
+    return figures
+
+
+def _open_dataset(results: Results, named: PathLike | None, needed: bool) -> Dataset | None:
+    record = results.runs[0][1].record()
+    folder = Path(named or record["data"]["folder"])
+    data = Dataset.open(folder) if named or (folder / MANIFEST).is_file() else None
+    if data is not None and data.data_hash == record["data_hash"]:
+        return data
+    if named or needed:
+        raise UserError(f"{folder} does not hold the data that these runs were trained on. Name it with --dataset.")
+    return None
+
+
+def _remove_earlier_report(out: Path) -> None:
+    """Its files might pass for this report's. Only those that it listed are removed."""
+    if (out / _INDEX).exists():
+        _, found, listing = (out / _INDEX).read_text(encoding="utf-8").rpartition(_LISTED)
+        if not found:
+            raise UserError(f"{out / _INDEX} was not written by dgaze-st. Choose a new or empty folder for --out.")
+        for path in out.iterdir():
+            if path.stem in listing.split() and path.suffix in (".csv", ".md", ".png", ".pdf"):
+                path.unlink()

@@ -11,6 +11,7 @@ from dgaze_st.core.errors import UserError
 from dgaze_st.core.files import PathLike
 from dgaze_st.core.runs import Run
 from dgaze_st.core.tables import read_table
+from dgaze_st.evaluation.published import is_published_form
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +20,9 @@ class Results:
 
     methods: dict[str, dict[str, Any]]
     """The settings of each method."""
+    runs: list[tuple[str, Run]]
     metrics: pd.DataFrame
+    breakdown: pd.DataFrame
     history: pd.DataFrame
     references: pd.DataFrame
     pog_agreement: pd.DataFrame
@@ -43,7 +46,9 @@ class Results:
 
         return cls(
             {name: record["settings"] for name, record in zip(names, records, strict=True)},
+            list(zip(names, runs, strict=True)),
             gather(lambda run: read_table(run.metrics)),
+            gather(lambda run: read_table(run.breakdown)),
             gather(_history),
             gather(lambda run: read_table(run.references)),
             gather(lambda run: read_table(run.pog_agreement) if run.pog_agreement.exists() else pd.DataFrame()),
@@ -67,24 +72,29 @@ def _history(run: Run) -> pd.DataFrame:
 
 def _method_names(settings: Sequence[dict[str, Any]]) -> list[str]:
     """The thesis's names, such as "ST-GP (NS 50)", and any other setting that tells two runs of one name apart."""
-    short = [
-        f"{each['title'][:-1]} {each['epochs']})"
-        if each["title"].endswith(")")
-        else f"{each['title']} ({each['epochs']})"
-        for each in settings
-    ]
+    short = list(map(_short_name, settings))
     names = []
     for name, own in zip(short, settings, strict=True):
         rivals = [other for other_name, other in zip(short, settings, strict=True) if other_name == name]
         differing = [key for key in own if key != "iterations" and any(own[key] != other.get(key) for other in rivals)]
+        differing = ["preset"] if len({other["preset"] for other in rivals}) == len(rivals) > 1 else differing
         names.append(", ".join([name, *(f"{key} {own[key]}" for key in differing)]))
     return names
+
+
+def _short_name(settings: dict[str, Any]) -> str:
+    title = settings["title"]
+    if settings["network"] == "thesis_cnn":
+        return f"{title[:-1]} {settings['epochs']})" if title.endswith(")") else f"{title} ({settings['epochs']})"
+    if settings["without"]:
+        return f"{title} without {' or '.join(settings['without'])}"
+    return title if is_published_form(settings) else f"{title} on {' + '.join(settings['inputs'])}"
 
 
 def _check_comparable(runs: Sequence[Run], records: Sequence[dict[str, Any]], names: Sequence[str]) -> None:
     seen: dict[tuple[str, int], Run] = {}
     for run, record, name in zip(runs, records, names, strict=True):
-        if not (run.finished_iterations() and run.metrics.exists() and run.references.exists()):
+        if not (run.finished_iterations() and run.metrics.exists() and run.breakdown.exists()):
             raise UserError(f"{run.folder} has no finished iteration to report yet.")
         if record["data_hash"] != records[0]["data_hash"]:
             raise UserError(

@@ -2,24 +2,57 @@
 
 from collections.abc import Mapping
 
+import numpy as np
 import pandas as pd
 
 from dgaze_st.core.runs import Run
-from dgaze_st.core.tables import read_table, write_table
-from dgaze_st.evaluation.errors import ERRORS, errors_by_split, median_predictions
+from dgaze_st.core.screen import Screen
+from dgaze_st.core.tables import POINT, read_table, write_table
+from dgaze_st.evaluation.errors import ERRORS, errors_by, errors_by_split, median_predictions, paired
+from dgaze_st.training.calibration import Calibration
+
+CALIBRATED = "driver, calibrated"
+_REGIONS = np.array(
+    [[f"{row} {column}" for column in ("left", "centre", "right")] for row in ("top", "middle", "bottom")]
+)
 
 
-def score_run(run: Run, rows: pd.DataFrame, pog: pd.DataFrame | None) -> None:
+def score_run(run: Run, rows: pd.DataFrame, pog: pd.DataFrame | None, screen: Screen, calibration_frames: int) -> None:
     """Write `metrics.csv` anew from the finished iterations' predictions, with the references beside it."""
     predictions = {each.number: read_table(each.predictions) for each in run.finished_iterations()}
-    write_table(run.metrics, score_each("iteration", predictions, rows))
     references = {"median": median_predictions(rows)} | ({} if pog is None else {"pog": pog})
     write_table(run.references, score_each("predictor", references, rows))
     if pog is not None and rows["x"].isna().all():
         write_table(run.pog_agreement, score_each("iteration", predictions, pog.join(rows["split"])))
+    write_table(run.breakdown, _breakdown(paired(predictions[max(predictions)], rows), screen, calibration_frames))
+    write_table(run.metrics, score_each("iteration", predictions, rows))
 
 
 def score_each(key: str, predictions: Mapping, truth: pd.DataFrame) -> pd.DataFrame:
-    scores = [errors_by_split(table, truth).assign(**{key: name}) for name, table in predictions.items()]
-    columns = [key, "split", "n", *ERRORS]
-    return pd.concat(scores)[columns] if scores else pd.DataFrame(columns=columns)
+    scores = pd.concat(errors_by_split(table, truth).assign(**{key: name}) for name, table in predictions.items())
+    return scores[[key, *scores.columns.drop(key)]]
+
+
+def calibrate_drivers(both: pd.DataFrame, screen: Screen, frames: int, seed: int = 0) -> pd.DataFrame:
+    """Fit each driver on some of their frames, drawn at random, and return the others with calibrated points."""
+    usual_px, rest = abs(both[POINT].to_numpy() - both[["x_true", "y_true"]].to_numpy()).mean(), [both[:0]]
+    for _, own in both.groupby("driver"):
+        own = own.sample(frac=1, random_state=seed)
+        if len(own) > frames:
+            predicted, truth = own[:frames][POINT].to_numpy(), own[:frames][["x_true", "y_true"]].to_numpy()
+            fitted = Calibration.fit(predicted, truth, screen, usual_px)
+            rest.append(own[frames:].assign(**dict(zip(POINT, fitted(own[frames:][POINT].to_numpy()).T, strict=True))))
+    return pd.concat(rest)
+
+
+def _breakdown(both: pd.DataFrame, screen: Screen, calibration_frames: int) -> pd.DataFrame:
+    column, row = np.minimum(3 * both[["x_true", "y_true"]].to_numpy(float) // screen, 2).astype(int).T
+    tables = {
+        "driver": errors_by(both, "driver"),
+        "region": errors_by(both.assign(region=_REGIONS[row, column]), "region"),
+    }
+    if calibration_frames:
+        untrained = [rows for split, rows in both.groupby("split") if split != "set3"]
+        calibrated = [calibrate_drivers(rows, screen, calibration_frames) for rows in untrained]
+        tables[CALIBRATED] = errors_by(pd.concat([both[:0], *calibrated]), "driver")
+    return pd.concat(table.assign(by=name) for name, table in tables.items())[["by", "split", "group", "n", *ERRORS]]

@@ -1,13 +1,9 @@
 """Tables 5.1 and 5.2: the error of every method in every iteration."""
 
-from pathlib import Path
-
 import pandas as pd
 
-from dgaze_st.core.files import write_text
-from dgaze_st.core.tables import spreadsheet_safe, write_table
 from dgaze_st.evaluation.errors import ERRORS
-from dgaze_st.evaluation.published import PUBLISHED_MAE_PX
+from dgaze_st.evaluation.published import published_on
 from dgaze_st.evaluation.results import Results
 
 REFERENCES = {"median": "Answer the median", "pog": "PoG algorithm"}
@@ -25,7 +21,7 @@ def error_table(results: Results, split: str) -> pd.DataFrame:
         if (found := results.reference(name, split)) is not None
     ]
     table = pd.concat([table, pd.DataFrame(references)], ignore_index=True)
-    published = {method: PUBLISHED_MAE_PX.get(each["name"], {}).get(split) for method, each in results.methods.items()}
+    published = {method: published_on(split, each["name"]) for method, each in results.methods.items()}
     table[PUBLISHED] = table["method"].map(published).astype(float)
     return table.astype({"iteration": "Int64", "seeds": "Int64", "n": int}).round(2)
 
@@ -48,13 +44,12 @@ def wide_table(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def markdown(table: pd.DataFrame) -> str:
+    """Users' names stay text: none of their characters can end a cell, or start a tag or a link."""
+    cells = (
+        table.astype("str").fillna("").replace(r"([\\|<>\[\]`*])", r"\\\1", regex=True).replace(r"\s", " ", regex=True)
+    )
     align = ["left", *["right"] * (table.shape[1] - 1)]
-    return str(table.to_markdown(index=False, disable_numparse=True, colalign=align))
-
-
-def write_tables(stem: Path, table: pd.DataFrame, text: str) -> None:
-    write_table(stem.with_suffix(".csv"), spreadsheet_safe(table))
-    write_text(stem.with_suffix(".md"), text)
+    return str(cells.to_markdown(index=False, disable_numparse=True, colalign=align))
 
 
 def _with_spread(row: pd.Series) -> str:

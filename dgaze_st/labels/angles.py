@@ -37,12 +37,13 @@ def line_of_sight_deg(eyes: np.ndarray, head_deg: np.ndarray, bare_crop: np.ndar
 
 
 def gaze_angles(rows: pd.DataFrame) -> pd.DataFrame:
-    """`pitch_deg`, `yaw_deg` and their `angle_source` (table, landmarks or eye_crops). Empty where there is none."""
+    """`pitch_deg`, `yaw_deg` and their `angle_source` (such as table, l2cs, landmarks or eye_crops), or empty."""
     camera_deg = rows[["camera_pitch_deg", "camera_yaw_deg"]].astype(float)
     head_deg = rows[HEAD_POSE].astype(float).fillna(0).to_numpy()
     bare = camera_deg["camera_yaw_deg"].isna().to_numpy()
     measured = line_of_sight_deg(rows[EYE_FEATURES].to_numpy(float), head_deg, bare) + camera_deg.fillna(0).to_numpy()
     given = rows.reindex(columns=ANGLES).astype(float)
     angles = given.fillna(pd.DataFrame(measured, rows.index, ANGLES))
-    kinds = [angles["yaw_deg"].isna(), given["yaw_deg"].notna(), ~bare]
-    return angles.assign(angle_source=np.select(kinds, ["", "table", "landmarks"], "eye_crops"))
+    source = pd.Series(np.where(bare, "eye_crops", "landmarks"), rows.index)
+    source = source.mask(given["yaw_deg"].notna(), rows.get("angle_source", "table"))
+    return angles.assign(angle_source=source.where(angles["yaw_deg"].notna(), ""))

@@ -1,5 +1,6 @@
 """Telling the user early what a run will cost, and showing how far it is."""
 
+import math
 import shutil
 import statistics
 import time
@@ -7,25 +8,51 @@ from pathlib import Path
 from typing import Any
 
 import keras
+import psutil
 
 from dgaze_st.core.console import duration_text, progress, say
+from dgaze_st.core.errors import UserError
 
 _BYTES_PER_PARAMETER = 4
 _CHECKPOINT_MODELS = 6
 """Weights and Adam's two moments, twice over while a new checkpoint replaces the old."""
+_TRAINING_COPIES = 4
+"""Weights, gradients and Adam's two moments."""
 _MANY_BYTES = 1e9
 _WARM_UP_STEPS = 1
 _TIMED_S = 3.0
 _LINE_INTERVAL_S = 60.0
 
 
-def say_disk_need(folder: Path, parameters: int, iterations: int, keep_models: int | None) -> None:
+def check_resources(
+    folder: Path, model: keras.Model, batch_size: int, iterations: int, keep_models: int | None
+) -> None:
+    """Say how much disk the run needs, and refuse one that the machine's memory cannot hold."""
+    parameters = model.count_params()
+    _refuse_too_large(model, batch_size)
     model_bytes = parameters * _BYTES_PER_PARAMETER
     kept = min(iterations, keep_models or iterations)
     needed, free = model_bytes * (kept + _CHECKPOINT_MODELS), shutil.disk_usage(folder).free
     say(f"  Disk: up to {needed / 1e9:.2f} GB, of {free / 1e9:.1f} GB free, for {parameters:,} parameters.")
     if kept > 1 and (model_bytes * kept > _MANY_BYTES or needed > free):
         say(f"  --keep-models 1 keeps only the latest model, and saves {model_bytes * (kept - 1) / 1e9:.1f} GB.")
+
+
+def _refuse_too_large(model: keras.Model, batch_size: int) -> None:
+    """A lower bound, so that nothing that could run is refused."""
+    numbers = _TRAINING_COPIES * model.count_params() + batch_size * _activations(model) // 2
+    needed, total = numbers * _BYTES_PER_PARAMETER, psutil.virtual_memory().total
+    if needed > total:
+        raise UserError(
+            f"Training this network needs over {needed / 1e9:.1f} GB of memory, and this machine has "
+            f"{total / 1e9:.1f} GB. Use --preset quick, or a larger machine."
+        )
+
+
+def _activations(layer: keras.Layer) -> int:
+    if isinstance(layer, keras.Model):
+        return sum(map(_activations, layer.layers))
+    return sum(math.prod(tensor.shape[1:]) for tensor in keras.tree.flatten(layer.output))
 
 
 class Progress(keras.callbacks.Callback):

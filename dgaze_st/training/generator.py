@@ -1,6 +1,6 @@
 """The thesis's custom data generator (section 4.1.6)."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -9,7 +9,7 @@ import pandas as pd
 
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.tables import POINT
-from dgaze_st.vision.images import read_image, resize
+from dgaze_st.training.inputs import load_crops, normalise
 
 Batch = tuple[np.ndarray, np.ndarray, np.ndarray]
 
@@ -31,15 +31,6 @@ class ImageDataGenerator(Protocol):
     def random_transform(self, x: np.ndarray) -> np.ndarray: ...
 
     def standardize(self, x: np.ndarray) -> np.ndarray: ...
-
-
-def load_crops(crops: Iterable[str | np.ndarray], target_size: tuple[int, int]) -> np.ndarray:
-    """Crops from files or from memory, at (width, height), still as bytes from 0 to 255."""
-    return np.stack([resize(each if isinstance(each, np.ndarray) else read_image(each), target_size) for each in crops])
-
-
-def normalise(images: np.ndarray) -> np.ndarray:
-    return np.divide(images, 255, dtype=np.float32)
 
 
 def custom_generator(
@@ -77,15 +68,20 @@ def custom_generator(
         raise UserError("The dataframe needs at least one row, and an x and a y in every row that has a weight.")
     labels[unusable] = 0  # A weight of 0 does not cancel NaN.
 
-    for chosen in shuffled_batches(len(paths), batch_size, np.random.default_rng(np.random.randint(2**31))):
+    for chosen in shuffled_batches(len(paths), batch_size):
         images = _preprocess(load_crops(paths[chosen], target_size), image_data_generator)
         sample_weight_holder.sample_weights = weights[chosen]
         yield images, labels[chosen], weights[chosen]
 
 
-def shuffled_batches(rows: int, batch_size: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+def seeded_rng() -> np.random.Generator:
+    """Random numbers of a generator's own, which follow NumPy's global seed but no other thread's draws."""
+    return np.random.default_rng(np.random.randint(2**31))
+
+
+def shuffled_batches(rows: int, batch_size: int) -> Iterator[np.ndarray]:
     """Full batches of row numbers, from one shuffled pass after another."""
-    waiting = np.empty(0, int)
+    rng, waiting = seeded_rng(), np.empty(0, int)
     while True:
         while len(waiting) < batch_size:
             waiting = np.concatenate([waiting, rng.permutation(rows)])

@@ -15,57 +15,91 @@ SET_3_TRUTH = Rows(("set3",), "truth")
 class Recipe:
     name: str
     title: str
-    first: tuple[Rows, ...]
+    network: str = "thesis_cnn"
+    inputs: tuple[str, ...] = ("face",)
+    """What the network cannot do without, by the names in `training.inputs`."""
+    first: tuple[Rows, ...] = (SET_3_TRUTH,)
     """What iteration 1 trains on."""
     later: tuple[Rows, ...] = ()
     """What each later iteration trains on. With none, the method has a single iteration."""
     iterations: int = 10
     epochs: int = 50
     steps_per_epoch: int | None = None
-    """None is one pass over the rows."""
+    """None is one pass over the rows, but no fewer than `fewest_steps`."""
+    fewest_steps: int = 1
     batch_size: int = 32
     image_px: int = 300
     keep_aspect: bool = False
-    """Take `image_px` as the longer side, and the shape from the data's crops."""
+    """Give the image the shape of the data's crops, and the area of a square of `image_px`."""
     learning_rate: float = 0.001
     labeled_weight: float = 1.0
     unlabeled_weight: float = 1.0
     forward: Forward = Forward.CUSTOMIZED
+    validation_share: float = 0.0
+    """Of Set 3's labels, held out to stop by."""
+    calibration_frames: int = 0
+    """Also score the model once it is fitted to each driver on this many frames, which are then not scored."""
+    parts: tuple[str, ...] = ()
+    """What an ablation may leave out."""
+    without: tuple[str, ...] = ()
     preset: str = "thesis"
 
     def steps(self, rows: float) -> int:
         """The batches in one epoch over a table of this many rows."""
-        return self.steps_per_epoch or math.ceil(rows / self.batch_size)
+        return self.steps_per_epoch or max(self.fewest_steps, math.ceil(rows / self.batch_size))
+
+    def has(self, part: str) -> bool:
+        return part in self.parts and part not in self.without
 
 
-ST_GP = Recipe(  # Algorithm 1.
-    "st-gp",
-    "ST-GP",
-    first=(SET_3_TRUTH,),
-    later=(Rows(("set1",), "model"), Rows(("set2",), "pog", share=0.3)),
-)
-ST_GP_NS = Recipe(  # Algorithm 2.
-    "st-gp-ns",
-    "ST-GP (NS)",
-    first=(SET_3_TRUTH,),
-    later=(Rows(("set1", "set2"), "model"),),
-)
+ST_GP = Recipe("st-gp", "ST-GP", later=(Rows(("set1",), "model"), Rows(("set2",), "pog", share=0.3)))  # Algorithm 1.
+ST_GP_NS = Recipe("st-gp-ns", "ST-GP (NS)", later=(Rows(("set1", "set2"), "model"),))  # Algorithm 2.
 WS_GP = Recipe(  # Algorithm 3.
-    "ws-gp",
-    "WS-GP",
-    first=(SET_3_TRUTH, Rows(("set1", "set2"), "pog")),
-    iterations=1,
-    labeled_weight=0.9,
-    unlabeled_weight=0.1,
+    "ws-gp", "WS-GP", first=(SET_3_TRUTH, Rows(("set1", "set2"), "pog")), labeled_weight=0.9, unlabeled_weight=0.1
 )
-RECIPES = {recipe.name: recipe for recipe in (ST_GP, ST_GP_NS, WS_GP)}
+ST_GP_PLUS = Recipe(
+    "st-gp-plus",
+    "ST-GP+",
+    "eye_net",
+    later=(SET_3_TRUTH, Rows(("set1", "set2"), "model")),
+    learning_rate=0.002,
+    labeled_weight=0.4,  # Here the weights are the shares of each batch.
+    unlabeled_weight=0.6,
+    validation_share=0.2,
+    parts=("pretraining", "symmetry", "occlusion", "context", "face", "alignment", "unlabelled"),
+    preset="full",
+)
+# The baselines share I-DGAZE's schedule: 60 epochs at a constant rate.
+_BASELINE: dict[str, Any] = {"epochs": 60, "fewest_steps": 25}
+BASELINES = (
+    Recipe("turkergaze", "TurkerGaze", "turkergaze", ("left_eye", "right_eye"), epochs=1),
+    Recipe("mpiigaze", "MPIIGaze", "mpiigaze", ("left_eye", "head_pose"), **_BASELINE),
+    Recipe("itracker", "iTracker", "itracker", ("left_eye", "right_eye", "face_grid"), image_px=224, **_BASELINE),
+    Recipe("i-dgaze", "I-DGAZE", "i_dgaze", ("left_eye", "facial_features"), calibration_frames=9, **_BASELINE),
+)
+I_DGAZE_INPUTS = ("left_eye", "right_eye", "head_pose", "face_place", "facial_features")
+RECIPES = {recipe.name: recipe for recipe in (ST_GP, ST_GP_NS, WS_GP, ST_GP_PLUS, *BASELINES)}
 
-# Step decay counts epochs, and a thesis epoch is over 1,000 steps. One pass over a small set would let the rate
-# decay before the network has learned, so the small presets fix an epoch's steps.
-PRESETS: dict[str, dict[str, Any]] = {
+_BASELINE_PRESETS: dict[str, dict[str, Any]] = {
     "thesis": {},
-    "quick": {"iterations": 3, "epochs": 20, "steps_per_epoch": 200, "image_px": 64, "keep_aspect": True},
-    "demo": {"iterations": 3, "epochs": 12, "steps_per_epoch": 80, "image_px": 32, "batch_size": 16},
+    "quick": {"epochs": 12, "steps_per_epoch": 50, "image_px": 64},
+    "demo": {"epochs": 4, "steps_per_epoch": 50, "image_px": 32},
+}
+PRESETS: dict[str, dict[str, dict[str, Any]]] = {
+    # Step decay counts epochs, and a thesis epoch is over 1,000 steps. One pass over a small set would let the rate
+    # decay before the network has learned, so the small presets fix an epoch's steps.
+    "thesis_cnn": {
+        "thesis": {},
+        "quick": {"iterations": 3, "epochs": 20, "steps_per_epoch": 200, "image_px": 45, "keep_aspect": True},
+        "demo": {"iterations": 3, "epochs": 12, "steps_per_epoch": 80, "image_px": 32, "batch_size": 16},
+    },
+    "eye_net": {
+        "full": {"iterations": 4, "epochs": 10, "steps_per_epoch": 250},
+        "quick": {"iterations": 2, "epochs": 3, "steps_per_epoch": 250},
+        "demo": {"iterations": 2, "epochs": 3, "steps_per_epoch": 100, "batch_size": 16, "without": ("pretraining",)},
+    },
+    "turkergaze": {name: {} for name in _BASELINE_PRESETS},
+    **dict.fromkeys(("mpiigaze", "itracker", "i_dgaze"), _BASELINE_PRESETS),
 }
 
 
@@ -73,10 +107,16 @@ def choose_recipe(name: str, preset: str | None = None, **overrides: Any) -> Rec
     """A method at a preset's sizes. Overrides are fields of `Recipe`; None leaves a field as it is."""
     if name not in RECIPES:
         raise UserError(f"There is no recipe {name!r}. Choose from {', '.join(RECIPES)}.")
-    recipe = RECIPES[name]
-    preset = preset or recipe.preset
-    if preset not in PRESETS:
-        raise UserError(f"{name} has no preset {preset!r}. Choose from {', '.join(PRESETS)}.")
-    given = {field: value for field, value in overrides.items() if value is not None}
-    recipe = replace(recipe, **PRESETS[preset] | given, preset=preset)
+    base = RECIPES[name]
+    preset, presets = preset or base.preset, PRESETS[base.network]
+    if preset not in presets:
+        raise UserError(f"{name} has no preset {preset!r}. Choose from {', '.join(presets)}.")
+    given = {key: value for key, value in overrides.items() if value is not None}
+    recipe = replace(base, **presets[preset] | given, preset=preset)
+    inputs = I_DGAZE_INPUTS if base.network == "i_dgaze" else ()
+    for option, chosen, known in (("--without", recipe.without, base.parts), ("--inputs", given.get("inputs"), inputs)):
+        if unknown := set(chosen or ()) - set(known):
+            raise UserError(
+                f"{option} {min(unknown)} does not apply to {name}. Its choices: {', '.join(known) or 'none'}."
+            )
     return recipe if recipe.later else replace(recipe, iterations=1)

@@ -1,23 +1,26 @@
 """`apply`: from one trip or a table of trips to gaze, glances and a report."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from dgaze_st.apply.areas import read_areas
+from dgaze_st.apply.objects import TIME_ON
 from dgaze_st.apply.report import REPORT, write_index
 from dgaze_st.apply.results import Request
 from dgaze_st.apply.summary import MEASURES
 from dgaze_st.apply.trained_model import TrainedModel
 from dgaze_st.apply.trip import apply_to_trip
-from dgaze_st.core.choices import ROAD_CAMERA_FOV_DEG, Recentre, Seat, Thresholds
+from dgaze_st.core.choices import ROAD_CAMERA_FOV_DEG, AngleTool, Recentre, Seat, Thresholds
 from dgaze_st.core.console import say
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.files import PathLike, claim_folder, read_versioned_json, safe_name, write_json
 from dgaze_st.core.screen import DGAZE_SCREEN, Screen
 from dgaze_st.core.tables import spreadsheet_safe, write_table
 from dgaze_st.dataset.trips import Trip, is_table, read_trips
+from dgaze_st.training.angle_estimator import L2csEstimator
 from dgaze_st.vision.landmark_model import download_landmark_model, find_landmark_model
 from dgaze_st.vision.video import Video
 
@@ -42,26 +45,47 @@ def apply(
     recentre: Recentre = Recentre.AUTO,
     screen: Screen = DGAZE_SCREEN,
     models: PathLike | None = None,
+    objects: PathLike | None = None,
+    angles_file: PathLike | None = None,
+    angles_from: AngleTool = AngleTool.DEGREES,
+    estimator: L2csEstimator | None = None,
 ) -> pd.DataFrame:
     """Analyse a driver video, or a CSV table of trips, into `out`. Returns the summary, a row per trip.
 
     The options are those of `dgaze-st apply`. A trip that fails stops no other; the error is raised at the end.
     """
     source, out = Path(source), Path(out)
-    trips = _trips(source, road, offset_s)
+    trips = _trips(source, road, offset_s, angles_file, objects)
     folders = [out / "trips" / safe_name(trip.name) for trip in trips] if is_table(source) else [out]
     own_areas = read_areas(Path(areas)) if areas else None
     trained = TrainedModel.open(model) if model else None
     landmarks = find_landmark_model(models)
-    if landmarks is None and (trained is None or trained.data["landmarks"]):
+    if landmarks is None and (
+        trained.data["landmarks"] if trained else not (estimator or all(t.angles for t in trips))
+    ):
         landmarks = download_landmark_model()
     thresholds = thresholds or Thresholds()
-    request = Request(trained, landmarks, overlay, own_areas, thresholds, seat, fov_deg, recentre, Screen(*screen))
+    request = Request(
+        trained,
+        landmarks,
+        overlay,
+        own_areas,
+        thresholds,
+        seat,
+        fov_deg,
+        recentre,
+        Screen(*screen),
+        angles_from,
+        estimator,
+    )
 
     with claim_folder(out, _RECORD):
         _start_record(out, source, request)
         rows = [_try_trip(trip, folder, request) for trip, folder in zip(trips, folders, strict=True)]
-        summary = pd.DataFrame(rows, columns=_COLUMNS)
+        on_objects = sorted({name for row in rows for name in row if name.startswith(TIME_ON)})
+        summary = pd.DataFrame(rows, columns=[*_COLUMNS, *on_objects])
+        searched = summary[on_objects].notna().any(axis=1)
+        summary.loc[searched, on_objects] = summary.loc[searched, on_objects].fillna(0)
         write_table(out / _SUMMARY, spreadsheet_safe(summary))
         if is_table(source):
             write_index(out / REPORT, summary, folders)
@@ -72,12 +96,15 @@ def apply(
     return summary
 
 
-def _trips(source: Path, road: PathLike | None, offset_s: float) -> list[Trip]:
+def _trips(
+    source: Path, road: PathLike | None, offset_s: float, angles: PathLike | None, objects: PathLike | None
+) -> list[Trip]:
     if not is_table(source):
         Video(source)  # Names a missing or unreadable file before any folder is made.
-        return [Trip.of(source, road, offset_s)]
-    if road or offset_s:
-        raise UserError(f"{source} is a table of trips: give --road and --offset as its road_video and offset_s.")
+        files = [Path(each) if each else None for each in (angles, objects)]
+        return [replace(Trip.of(source, road, offset_s), angles=files[0], objects=files[1])]
+    if road or offset_s or angles or objects:
+        raise UserError(f"{source} is a table of trips: give each its road_video, offset_s, angles and objects there.")
     return read_trips(source)
 
 

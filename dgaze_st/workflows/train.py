@@ -33,27 +33,39 @@ def train(
     seed: int = 0,
     iteration: int | None = None,
     keep_models: int | None = None,
+    weights: PathLike | None = None,
 ) -> Run:
     """Run the recipe's iterations that `out` does not have yet, or only the one numbered `iteration`."""
     dataset = Dataset.open(dataset)
     run, rows = Run(Path(out)), dataset.usable_rows()
-    job = Job(recipe, hide_truth(rows), dataset.screen, dataset.crops_prefix, run, seed)
-    angle_sources = sorted(set(gaze_angles(job.rows)["angle_source"]) - {""})
+    job = Job(
+        recipe,
+        hide_truth(rows),
+        dataset.screen,
+        dataset.crops_prefix,
+        run,
+        seed,
+        keep_models,
+        Path(weights) if weights else None,
+    )
+    angle_sources = sorted(set(gaze_angles(job.rows)["angle_source"].dropna()) - {""})
     job.check()
     pog = job.pog if angle_sources else None
     with claim_folder(run.folder, RECORD):
         numbers = _iterations_to_run(run, recipe, iteration)
         _record(job, dataset, angle_sources, max(numbers, default=0))
         if not numbers:
-            say(f"{run.folder} has {f'iteration {iteration}' if iteration else 'its iterations'} already.")
-            score_run(run, rows, pog)
+            say(f"{run.folder} is finished up to iteration {len(run.finished_iterations())}; nothing is left to do.")
+            score_run(run, rows, pog, dataset.screen, recipe.calibration_frames)
         for number in numbers:
             load_keras()  # Late, so that a refusal need not wait for it.
             from dgaze_st.training.loop import run_iteration
 
-            run_iteration(job, number, numbers[-1] if number == numbers[0] else None, keep_models)
-            score_run(run, rows, pog)
+            run_iteration(job, number, numbers[-1] if number == numbers[0] else None)
+            score_run(run, rows, pog, dataset.screen, recipe.calibration_frames)
             say(_result_line(run, number))
+            if run.iteration(number).final:
+                break
     return run
 
 
@@ -64,6 +76,8 @@ def _iterations_to_run(run: Run, recipe: Recipe, only: int | None) -> list[int]:
             f"{run.iteration(done + 1).pseudo_labels} is missing, but later iterations were made from it. "
             "Put it back, or delete the later iterations' folders."
         )
+    if done and run.iteration(done).final:
+        return []
     if only is None:
         return list(range(done + 1, recipe.iterations + 1))
     if only > 1 and not recipe.later:
@@ -98,7 +112,8 @@ def _record(job: Job, dataset: Dataset, angle_sources: list[str], last: int) -> 
             "name": dataset.folder.resolve().name,
             "screen": dataset.screen,
             "synthetic": dataset.synthetic,
-            "landmarks": dataset.landmarks,
+            "folder": str(dataset.folder.resolve()),
+            "landmarks": dataset.landmarks or bool(job.rows["left_eye"].notna().any()),
             "angle_sources": angle_sources,
             "camera": describe_camera(job.rows[job.rows["split"] != "unseen"]),
         },

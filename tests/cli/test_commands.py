@@ -18,7 +18,8 @@ def run(monkeypatch, tmp_path, small_cabin):
     """Runs a script, or with None the command, in this process: in an empty folder, at tiny sizes."""
     shutil.copytree(small_cabin, tmp_path / "runs/synthetic")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setitem(recipes.PRESETS, "demo", {"iterations": 2, "epochs": 1, "steps_per_epoch": 2, "image_px": 8})
+    for presets in recipes.PRESETS.values():
+        monkeypatch.setitem(presets, "demo", presets["demo"] | {"epochs": 1, "steps_per_epoch": 2, "image_px": 8})
 
     def call(script, *arguments):
         monkeypatch.setattr(sys, "argv", ["program", *map(str, arguments)])
@@ -39,7 +40,7 @@ def methods(folder):
 def test_the_demo(run, capsys):
     Path("runs/synthetic/SYNTHETIC.txt").touch()
     run(None, "demo", "--out", "runs/synthetic", "--iterations", 1)
-    assert methods("runs/synthetic/report") == ["ST-GP (1)", "ST-GP (NS 1)", "WS-GP (1)"]
+    assert methods("runs/synthetic/report") == ["ST-GP (1)", "ST-GP (NS 1)", "WS-GP (1)", "ST-GP+"]
     assert "SYNTHETIC" in capsys.readouterr().out
     assert "SYNTHETIC" in Path("runs/synthetic/report/table_5_1.md").read_text(encoding="utf-8")
 
@@ -55,6 +56,19 @@ def test_one_script_per_method_and_the_plots(run):
 def test_the_epoch_study(run):
     run("epoch_study.py", "--epochs", 1, "--epochs", 2, "--iterations", 1)
     assert methods("runs/epoch-study/report") == ["ST-GP (1)", "ST-GP (2)"]
+
+
+def test_the_whole_thesis_goes_on_where_it_stopped(run, capsys):
+    run("baselines.py", "--out", "runs/thesis")
+    capsys.readouterr()
+    run("thesis.py", "--iterations", 1)
+    assert capsys.readouterr().out.count("nothing is left to do") == 4
+    table = pd.read_csv("runs/thesis/report/table_5_3.csv").set_index("method")
+    assert list(table["published_test_px"].dropna()) == [190.71, 189.63, 190.5, 186.89, 182.67, 82.96, 79.14, 154.8]
+    assert table["unseen_mae_px"].notna().all()
+    assert table.loc["TurkerGaze", "unseen_mae_px"] < table.loc["Answer the median", "unseen_mae_px"]
+    assert Path("runs/thesis/report/figure_5_3.pdf").exists()
+    assert pd.read_csv("runs/thesis/pog/object_accuracy.csv")["accuracy"].min() > 0.7
 
 
 def test_pog_reports_its_own_error(run):

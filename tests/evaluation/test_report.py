@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from dgaze_st.core.errors import UserError
+from dgaze_st.evaluation.comparison import driver_interval
 from dgaze_st.evaluation.errors import point_errors
 from dgaze_st.evaluation.figures import mae_by_iteration
 from dgaze_st.evaluation.report import report
@@ -56,3 +57,28 @@ def test_runs_with_other_settings_are_not_averaged(st_gp_run, tmp_path):
 def test_runs_that_cannot_be_compared_are_refused(st_gp_run, tmp_path, record, message):
     with pytest.raises(UserError, match=message):
         Results.load([st_gp_run.folder, variant(st_gp_run, tmp_path / "other", 0, **record)])
+
+
+def test_the_interval_resamples_drivers():
+    assert driver_interval(np.array([100.0, 200]), np.array([1000, 1000])) == (100, 200)
+    errors = np.random.default_rng(0).normal(100, 20, 400)
+    low, high = driver_interval(errors, np.full(400, 50))
+    assert (high - low) / 2 == pytest.approx(1.96 * errors.std() / 20, rel=0.1)
+
+
+def test_errors_by_region_and_by_a_column_added_after_training(st_gp_run, squares, tmp_path):
+    manifest = squares.manifest.assign(Glasses=np.where(squares.manifest["x"] < 640, "=yes", "a|<b>"))
+    manifest.to_csv(shutil.copytree(squares.folder, tmp_path / "moved") / "manifest.csv", index=False)
+    report([st_gp_run.folder], tmp_path / "report", by=["Glasses"], dataset=tmp_path / "moved")
+    truth = manifest.query("split == 'unseen' and x < 640").set_index("sample_id")[["x", "y"]]
+    gaps = abs(pd.read_csv(st_gp_run.iteration(3).predictions, index_col=0).loc[truth.index] - truth)
+    (path,) = (tmp_path / "report").glob("error_by_Glasses*.csv")
+    by_glasses = pd.read_csv(path, index_col=[0, 1])["ST-GP (2)"]
+    assert by_glasses["unseen", "'=yes"] == pytest.approx(gaps.mean(axis=None), abs=0.06)
+    by_region = pd.read_csv(tmp_path / "report/error_by_region.csv", index_col=[0, 1])["ST-GP (2)"]
+    assert by_region["unseen", "top left"] == pytest.approx(gaps[truth["y"] < 360].mean(axis=None), abs=0.06)
+    assert r"a\|\<b\>" in (tmp_path / "report/report.md").read_text(encoding="utf-8")
+
+    (tmp_path / "report/mine.csv").touch()
+    report([st_gp_run.folder], tmp_path / "report")
+    assert (path.exists(), (tmp_path / "report/mine.csv").exists()) == (False, True)

@@ -27,6 +27,11 @@ def test_looking_ahead_gives_the_origin(angles):
     np.testing.assert_allclose(pog.gaze_point(angles, angles, ORIGIN), (960, 540))
 
 
+@given(ANGLES)
+def test_angles_to_undoes_gaze_point(angles):
+    np.testing.assert_allclose(pog.angles_to(pog.gaze_point([angles], [0, 0], ORIGIN), ORIGIN), [angles], atol=1e-6)
+
+
 def test_equation_3_4_by_hand():
     points = pog.gaze_point([[0, 40], [30, 10], [np.nan, np.nan]], [0, 10], ORIGIN)
     np.testing.assert_allclose(points, [[1460, 540], [960, 40], [np.nan, np.nan]])

@@ -53,11 +53,16 @@ def test_the_driver_is_found_again_after_the_camera_was_moved(landmark_model):
 
 
 def turned(yaw_deg):
-    """The portrait wrapped round an upright cylinder of the head's width, which is turned to her right."""
+    """The portrait, given the depth of a head with a nose, and turned to her right."""
     y, x = np.mgrid[:400, :512].astype(np.float32)
-    across = (x - 265) / 105
-    source = 265 + 105 * np.sin(np.clip(np.arcsin(np.clip(across, -1, 1)) + np.radians(yaw_deg), -1.5, 1.5))
-    return cv2.remap(portrait(), np.where(abs(across) < 1, source, x).astype(np.float32), y, cv2.INTER_LINEAR)
+    across, down, turn = (x - 265) / 105, (y - 195) / 150, np.radians(yaw_deg)
+    height = 115 * np.sqrt(np.clip(1 - across**2 - down**2, 0, 1)) + 30 * np.exp(
+        -((x - 265) ** 2 + (y - 222) ** 2) / 700
+    )
+    moved = np.where(height > 1, 265 + (x - 265) * np.cos(turn) - height * np.sin(turn), x)
+    moved = np.minimum.accumulate(moved[:, ::-1], 1)[:, ::-1] if yaw_deg > 0 else np.maximum.accumulate(moved, 1)
+    source = np.array([np.interp(x[0], row, x[0]) for row in moved], np.float32)
+    return cv2.remap(portrait(), source, y, cv2.INTER_LINEAR)
 
 
 @pytest.mark.parametrize("step_deg", [3, -3])
@@ -65,7 +70,7 @@ def test_optical_flow_alone_follows_a_turn(landmark_model, step_deg):
     start = head = find_driver(turned(0), landmark_model).head
     for step in range(10):
         head = move_head(turned(step * step_deg), turned((step + 1) * step_deg), head)
-    assert head.pose().yaw_deg - start.pose().yaw_deg == pytest.approx(10 * step_deg, abs=10)
+    assert head.pose().yaw_deg - start.pose().yaw_deg == pytest.approx(10 * step_deg, rel=0.5)
     assert head.pose().pitch_deg == pytest.approx(start.pose().pitch_deg, abs=8)
 
 

@@ -19,6 +19,7 @@ from dgaze_st.vision.video_writer import video_writer
 
 RATE_HZ = 25
 FOCAL_PX = 1500.0
+_ROOT = "dataset_download"
 _RECORD = "cabin.json"
 _DGAZE_DRIVERS = (2, 3, 5, 7, 8, *range(10, 25))
 _ESTIMATOR_BIAS_DEG = 3.0
@@ -44,12 +45,16 @@ def gaze_at(points_px: np.ndarray) -> np.ndarray:
     return np.degrees(np.arctan(offsets_px[..., ::-1] * (-1, 1) / FOCAL_PX))
 
 
+def is_drawn(folder: Path) -> bool:
+    return (folder / _ROOT / SYNTHETIC_MARKER).exists()
+
+
 def write_cabin(folder: PathLike, cabin: Cabin) -> Path:
     """Draw the cabin into `folder`, unless it is there already. Returns the SOURCE for `prepare`."""
     folder = Path(folder)
-    root = folder / "dataset_download"
+    root = folder / _ROOT
     with claim_folder(folder, _RECORD):
-        if (root / SYNTHETIC_MARKER).exists():
+        if is_drawn(folder):
             refuse_other_settings(folder, json.loads((folder / _RECORD).read_bytes()), asdict(cabin))
             return folder
         write_json(folder / _RECORD, asdict(cabin))

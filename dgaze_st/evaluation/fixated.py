@@ -1,0 +1,71 @@
+"""The object at a gaze point, and equation 3.5."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pycocotools import mask as coco_mask
+
+from dgaze_st.dataset.objects import BOX
+
+DISC_RADIUS_PX = 30
+NEAREST_PX = 100
+NONE = "none"
+_OFFSETS = np.mgrid[-DISC_RADIUS_PX : DISC_RADIUS_PX + 1 : 2, -DISC_RADIUS_PX : DISC_RADIUS_PX + 1 : 2].reshape(2, -1).T
+_DISC = _OFFSETS[np.hypot(*_OFFSETS.T) <= DISC_RADIUS_PX]
+
+
+def fixated_classes(points: pd.DataFrame, objects: pd.DataFrame) -> pd.Series:
+    """For rows of `road_frame, x, y`, the class of the object that covers most of a disc round the point.
+
+    Of objects that cover equally much, the smallest wins. If none touches the disc, it is the nearest within
+    `NEAREST_PX`, and else `none`. A row with no point or no road frame gets no class.
+    """
+    points = points.dropna(subset=["road_frame", "x"])
+    wanted, present = np.unique(points["road_frame"].to_numpy(int)), defaultdict(list)
+    for place, (first, last) in enumerate(objects[["frame", "last_frame"]].to_numpy()):
+        for frame in wanted[np.searchsorted(wanted, first) : np.searchsorted(wanted, last, side="right")]:
+            present[frame].append(place)
+    boxes, masks, classes = objects[BOX].to_numpy(float), objects["mask"].to_numpy(), objects["class"].to_numpy()
+    found = []
+    for frame, x, y in points[["road_frame", "x", "y"]].to_numpy(float):
+        here = np.array(present[int(frame)], int)
+        near = here[_box_distance(boxes[here], np.array([x, y])) <= NEAREST_PX]
+        ranked = sorted((_claim(boxes[place], masks[place], np.array([x, y])), place) for place in near)
+        found.append(classes[ranked[0][1]] if ranked and ranked[0][0][1] <= NEAREST_PX else NONE)
+    return pd.Series(found, points.index, dtype=object)
+
+
+def object_accuracy(estimated: pd.Series, true: pd.Series) -> pd.DataFrame:
+    """Equation 3.5, the share of right estimates, in total and by true class. No estimate counts as wrong."""
+    true = true[true.notna() & (true != NONE)]
+    right = estimated.reindex(true.index) == true
+    by_class = right.groupby(true.rename("class")).agg(n="size", accuracy="mean").reset_index()
+    return pd.concat([pd.DataFrame([{"class": "(all)", "n": len(right), "accuracy": right.mean()}]), by_class])
+
+
+def _box_distance(boxes: np.ndarray, point: np.ndarray) -> np.ndarray:
+    return np.linalg.norm(np.maximum(np.maximum(boxes[..., :2] - point, point - boxes[..., 2:]), 0), axis=-1)
+
+
+def _claim(box: np.ndarray, mask: Any, point: np.ndarray) -> tuple[int, float, float]:
+    """Sorts the best claim first: most cover, then nearest, then smallest."""
+    if not isinstance(mask, tuple):
+        cover = int((_box_distance(box, _DISC + point) == 0).sum())
+        return -cover, float(_box_distance(box, point)), float(np.prod(box[2:] - box[:2]))
+    pixels = _decode(*mask)
+    left, top = np.maximum(point.astype(int) - NEAREST_PX, 0)
+    y, x = np.nonzero(pixels[top : top + 2 * NEAREST_PX + 1, left : left + 2 * NEAREST_PX + 1])
+    distances = np.hypot(x + left - point[0], y + top - point[1])
+    on_grid = ((x + left - int(point[0])) % 2 == 0) & ((y + top - int(point[1])) % 2 == 0)  # As `_DISC` samples boxes.
+    return -int((on_grid & (distances <= DISC_RADIUS_PX)).sum()), distances.min(initial=np.inf), float(pixels.sum())
+
+
+def _decode(outline: Any, height: int, width: int) -> np.ndarray:
+    """COCO has three forms: polygons, run lengths as a list, and run lengths as a string."""
+    if isinstance(outline, list):
+        outline = coco_mask.merge(coco_mask.frPyObjects(outline, height, width))
+    elif isinstance(outline["counts"], list):
+        outline = coco_mask.frPyObjects(outline, height, width)
+    return coco_mask.decode(outline)

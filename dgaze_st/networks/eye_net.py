@@ -1,0 +1,85 @@
+"""ST-GP+'s network.
+
+Both eyes pass through the first half of one ResNet-18, the right eye as its mirror image. Swapping the two and
+turning the head round is then the mirror image of the whole face, so the network can be made to give mirrored gaze
+for mirrored faces at no cost. That is true of eyes on any rig. How gaze lands on the road image is not symmetric
+when the driver sits off centre, so a separate term, which is never mirrored, learns that.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import keras
+import numpy as np
+from keras import layers, ops
+
+from dgaze_st.networks.resnet import resnet_features
+
+Tensor = Any
+EYES_SHAPE = (2, 32, 48, 1)
+SMALL_FACE_SHAPE = (24, 24, 1)
+_MIRRORED_POINT = np.array([-1, 1], "float32")
+_MIRRORED_HEAD = np.array([1, -1, -1], "float32")
+_CONTEXT_UNITS = np.array([20, 20, 20, 0.3, 0.3, 0.3])
+"""Degrees, and shares of the picture. They are fixed, so that a trait which hardly varies is not blown up."""
+
+
+@dataclass(frozen=True)
+class EyeNet:
+    network: keras.Model
+    """To x, y and an error radius, in pixels."""
+    trainee: keras.Model
+    """The same weights. To the point, its expected error, and each eye's own point, before `to_pixels`."""
+    trunk: keras.Model
+    to_pixels: layers.Dense
+    """Not trained, but set from the labels and from validation."""
+
+
+def build_eye_net(contexts: np.ndarray, with_face: bool, symmetric: bool = True) -> EyeNet:
+    """`contexts` holds the training rows' head poses and face places. What is constant in them is shut out."""
+    inputs = {"eyes": keras.Input(EYES_SHAPE, name="eyes"), "context": keras.Input((6,), name="context")}
+    scale = (np.ptp(contexts, axis=0) > 0) / _CONTEXT_UNITS
+    middle = np.median(contexts, axis=0) * (0, 0, 0, 1, 1, 1)
+    context = layers.Rescaling(scale.tolist(), (-middle * scale).tolist())(inputs["context"])
+    context = layers.GaussianNoise(0.05)(context)
+    head = context[:, :3]
+
+    patch = keras.Input(EYES_SHAPE[1:])
+    trunk = keras.Model(patch, resnet_features(patch, 18, stages=2), name="trunk")
+    features = layers.Dropout(0.1)(layers.Flatten()(trunk(ops.reshape(inputs["eyes"], (-1, *EYES_SHAPE[1:])))))
+    features = layers.ReLU()(layers.BatchNormalization(momentum=0.9)(layers.Dense(128, use_bias=False)(features)))
+    left, right = ops.unstack(ops.reshape(features, (-1, 2, 128)), axis=1)
+
+    pair, single = _head(2), _head(2)
+    gaze = pair(_join(left, right, head))
+    if symmetric:
+        gaze = (gaze + pair(_join(right, left, head * _MIRRORED_HEAD)) * _MIRRORED_POINT) / 2
+    by_eye = [single(_join(left, head)), single(_join(right, head * _MIRRORED_HEAD)) * _MIRRORED_POINT]
+
+    surroundings = [context]
+    if with_face:
+        inputs["small_face"] = keras.Input(SMALL_FACE_SHAPE, name="small_face")
+        surroundings.append(_face_features(inputs["small_face"]))
+    rig = layers.Dense(2, kernel_initializer="zeros", dtype="float32", name="rig")(_join(*surroundings, gaze))
+    point, by_eye = gaze + rig, [each + rig for each in by_eye]
+
+    disagreement = ops.mean(ops.abs(by_eye[0] - by_eye[1]), axis=1, keepdims=True)
+    doubt = ops.softplus(_head(1)(ops.stop_gradient(_join(left + right, disagreement))))
+    to_pixels = layers.Dense(3, trainable=False, dtype="float32", name="to_pixels")
+    network = keras.Model(inputs, to_pixels(_join(point, doubt + disagreement / 2)), name="eye_net")
+    return EyeNet(network, keras.Model(inputs, _join(point, doubt, *by_eye)), trunk, to_pixels)
+
+
+def _join(*tensors: Tensor) -> Tensor:
+    return layers.Concatenate(dtype="float32")(list(tensors))
+
+
+def _head(outputs: int) -> keras.Sequential:
+    return keras.Sequential([layers.Dense(128, "silu"), layers.Dense(outputs, dtype="float32")])
+
+
+def _face_features(face: Tensor) -> Tensor:
+    """Small, and dropped whole for half of the samples: a face mostly tells who it is, which invites overfitting."""
+    for filters in (8, 16, 16):
+        face = layers.Conv2D(filters, 3, 2, "same", activation="relu")(face)
+    return layers.Dropout(0.5, noise_shape=(None, 1))(layers.Dense(8, "tanh")(layers.Flatten()(face)))

@@ -1,0 +1,89 @@
+"""ST-GP+'s view of the eyes: grey, standardised, and in training made harder in ways that leave the gaze as it is."""
+
+from functools import lru_cache
+
+import cv2
+import numpy as np
+import pandas as pd
+
+from dgaze_st.vision.crops import EYE_PX, Square, crop
+from dgaze_st.vision.images import grey, read_image, resize
+
+_EYES_IN_FACE = {"left_eye": (0.67, 0.33), "right_eye": (0.33, 0.33)}
+_EYE_SIDE_IN_FACE = 0.34
+_CACHED_EYES = 20_000
+"""80 MB, however large the data set is."""
+
+
+def eye_pairs(rows: pd.DataFrame) -> np.ndarray:
+    """(rows, 2, 64, 64): the left eye, and the right eye mirrored. A row with no eye crops gets them from its face."""
+    pairs = np.empty((len(rows), 2, EYE_PX, EYE_PX), np.uint8)
+    for side, name in enumerate(_EYES_IN_FACE):
+        for place, (eye, face) in enumerate(zip(rows.get(name, [None] * len(rows)), rows["face"], strict=True)):
+            source, within = (eye, None) if isinstance(eye, str | np.ndarray) else (face, name)
+            pairs[place, side] = _read_eye(source, within) if isinstance(source, str) else _eye(source, within)
+    pairs[:, 1] = pairs[:, 1, :, ::-1]
+    return pairs
+
+
+def patches(
+    pairs: np.ndarray, height: int, width: int, rng: np.random.Generator | None = None, hard: bool = False
+) -> np.ndarray:
+    """(rows, 2, height, width, 1). With `rng`, shifted, scaled, rolled and relit; with `hard`, partly hidden too."""
+    eyes = pairs.reshape(-1, EYE_PX, EYE_PX)
+    noise = np.zeros((len(eyes), 4)) if rng is None else rng.uniform(-1, 1, (len(eyes), 4))
+    step, roll = EYE_PX / width * np.exp(0.15 * noise[:, 0]), 0.12 * noise[:, 1]
+    linear = step[:, None, None] * np.stack([np.cos(roll), -np.sin(roll), np.sin(roll), np.cos(roll)], 1).reshape(
+        -1, 2, 2
+    )
+    shift = (EYE_PX - 1) / 2 + 3.5 * noise[:, 2:] - linear @ ((width - 1) / 2, (height - 1) / 2)
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    cut = [
+        cv2.warpAffine(eye, matrix, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+        for eye, matrix in zip(eyes, np.dstack([linear, shift]), strict=True)
+    ]
+    pixels = np.array(cut, np.float32) + 3
+    pixels = standardise(pixels if rng is None else _relight(pixels, rng))
+    if rng is not None and hard:
+        _obstruct(pixels, rng)
+    return pixels.reshape(len(pairs), 2, height, width, 1)
+
+
+def standardise(pixels: np.ndarray) -> np.ndarray:
+    pixels = pixels - pixels.mean(axis=(1, 2), keepdims=True)
+    return pixels / (pixels.std(axis=(1, 2), keepdims=True) + 1e-3 * abs(pixels).max(axis=(1, 2), keepdims=True) + 1e-9)
+
+
+def _relight(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Another gamma, and light from one side."""
+    gamma, down, across = rng.uniform(-0.5, 0.5, (3, len(pixels), 1, 1)).astype(np.float32)
+    y, x = (np.linspace(-1, 1, size, dtype=np.float32) for size in pixels.shape[1:])
+    return np.exp(np.log(pixels) * np.exp(gamma) + down * y[:, None] + across * x)
+
+
+def _obstruct(pixels: np.ndarray, rng: np.random.Generator) -> None:
+    """Blur, a patch of glare or shadow, and a line like a spectacle rim: each on some of the eyes."""
+    height, width = pixels.shape[1:]
+    for eye, (blur, patch, rim, tone, *places) in zip(pixels, rng.random((len(pixels), 10)).tolist(), strict=True):
+        x, y, wide, high = (round(share * size) for share, size in zip(places, (width, height) * 2, strict=False))
+        if patch < 0.4:
+            cv2.ellipse(eye, (x, y), (2 + wide // 5, 2 + high // 5), 0, 0, 360, (4 * tone - 1.5,), -1)
+        if rim < 0.3:
+            start = round(places[4] * height)
+            cv2.line(
+                eye, (0, start), (width, start + round((places[5] - 0.5) * height)), (2 - 4.5 * tone,), 1 + (rim < 0.15)
+            )
+        if blur < 0.3:
+            cv2.GaussianBlur(eye, (5, 5), 0.4 + 3 * blur, eye)
+
+
+@lru_cache(_CACHED_EYES)
+def _read_eye(path: str, within: str | None) -> np.ndarray:
+    return _eye(read_image(path), within)
+
+
+def _eye(image: np.ndarray, within: str | None) -> np.ndarray:
+    if within is None:
+        return resize(grey(image), (EYE_PX, EYE_PX))
+    (across, down), (height, width) = _EYES_IN_FACE[within], image.shape[:2]
+    return grey(crop(image, Square(across * width, down * height, _EYE_SIDE_IN_FACE * width), EYE_PX))

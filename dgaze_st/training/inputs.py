@@ -1,0 +1,131 @@
+"""What networks are fed. A network asks for inputs by name, so one function serves every network, in any use."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache, partial
+
+import cv2
+import numpy as np
+import pandas as pd
+
+from dgaze_st.core.tables import HEAD_POSE
+from dgaze_st.training.eye_patches import eye_pairs, patches, standardise
+from dgaze_st.vision.images import grey, read_image, resize
+
+Crop = str | np.ndarray
+"""A path in a data set, or an image that was just cut from a video."""
+Shape = tuple[int, ...]
+
+_PLACE = ["face_x", "face_y", "face_side", "image_width", "image_height"]
+_POINTS = ["left_pupil_x", "left_pupil_y", "right_pupil_x", "right_pupil_y", "nose_x", "nose_y"]
+
+
+@dataclass(frozen=True)
+class Input:
+    columns: list[str]
+    """The manifest's columns that it cannot do without."""
+    make: Callable[[pd.DataFrame, Shape], np.ndarray]
+
+
+def image_of(crop: Crop) -> np.ndarray:
+    return crop if isinstance(crop, np.ndarray) else read_image(crop)
+
+
+def load_crops(crops: Iterable[Crop], target_size: tuple[int, int]) -> np.ndarray:
+    """Crops at (width, height), still as bytes from 0 to 255."""
+    return np.stack([resize(image_of(crop), target_size) for crop in crops])
+
+
+def normalise(images: np.ndarray) -> np.ndarray:
+    return np.divide(images, 255, dtype=np.float32)
+
+
+def network_inputs(shapes: Mapping[str, Shape], rows: pd.DataFrame) -> dict[str, np.ndarray]:
+    return {name: INPUTS[name].make(rows, shape).astype(np.float32, copy=False) for name, shape in shapes.items()}
+
+
+def needed_columns(names: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(column for name in names for column in INPUTS[name].columns))
+
+
+def has_inputs(rows: pd.DataFrame, names: Iterable[str]) -> pd.Series:
+    return rows.reindex(columns=needed_columns(names)).notna().all(axis=1)
+
+
+def _face(rows: pd.DataFrame, shape: Shape) -> np.ndarray:
+    return normalise(load_crops(rows["face"], (shape[1], shape[0])))
+
+
+def _eye_band(crop: Crop, shape: Shape) -> np.ndarray:
+    """A wide input takes the middle of the square crop, and is not squeezed."""
+    image = image_of(crop)
+    margin = max(0, round((image.shape[0] - image.shape[1] * shape[0] / shape[1]) / 2))
+    return resize(image[margin : image.shape[0] - margin], (shape[1], shape[0]))
+
+
+def _eye(column: str, rows: pd.DataFrame, shape: Shape) -> np.ndarray:
+    return normalise(np.stack([_eye_band(crop, shape) for crop in rows[column]]))
+
+
+def _equalised_eye(column: str, rows: pd.DataFrame, shape: Shape) -> np.ndarray:
+    return normalise(np.stack([cv2.equalizeHist(grey(_eye_band(crop, shape))) for crop in rows[column]]))[..., None]
+
+
+def _head_pose(rows: pd.DataFrame, _: Shape) -> np.ndarray:
+    return np.nan_to_num(rows.reindex(columns=HEAD_POSE).to_numpy(float))
+
+
+def _face_place(rows: pd.DataFrame, _: Shape) -> np.ndarray:
+    """The face's centre and side as shares of the picture, so that its resolution does not matter."""
+    x, y, side, width, height = rows[_PLACE].to_numpy(float).T
+    return np.column_stack([x / width, y / height, side / height])
+
+
+def _facial_features(rows: pd.DataFrame, shape: Shape) -> np.ndarray:
+    """I-DGAZE's ten: the face's area, the head's three angles, and both pupils and the nose in the picture."""
+    picture = rows[["image_width", "image_height"]].to_numpy(float)
+    area = rows["face_side"].to_numpy(float) ** 2 / picture.prod(axis=1)
+    return np.column_stack([area, _head_pose(rows, shape), rows[_POINTS].to_numpy(float) / np.tile(picture, 3)])
+
+
+def _face_grid(rows: pd.DataFrame, shape: Shape) -> np.ndarray:
+    """iTracker's mask of the cells of the picture that the face covers."""
+    x, y, side, width, height = rows[_PLACE].to_numpy(float).T[..., None]
+    cells = (np.arange(round(shape[0] ** 0.5)) + 0.5) / shape[0] ** 0.5
+    across, down = abs(cells * width - x) <= side / 2, abs(cells * height - y) <= side / 2
+    return (down[:, :, None] & across[:, None, :]).reshape(len(rows), -1)
+
+
+def _eyes(rows: pd.DataFrame, shape: Shape) -> np.ndarray:
+    return patches(eye_pairs(rows), shape[1], shape[2])
+
+
+def _small_face(rows: pd.DataFrame, shape: Shape) -> np.ndarray:
+    size = (shape[1], shape[0])
+    faces = [_read_small(crop, size) if isinstance(crop, str) else resize(grey(crop), size) for crop in rows["face"]]
+    return standardise(np.array(faces, np.float32))[..., None]
+
+
+@lru_cache(50_000)
+def _read_small(path: str, size: tuple[int, int]) -> np.ndarray:
+    return resize(grey(read_image(path)), size)
+
+
+def _context(rows: pd.DataFrame, shape: Shape) -> np.ndarray:
+    """The head's pose and the face's place. Where either is missing, a level head in the middle stands in."""
+    place = _face_place(rows.reindex(columns=_PLACE), shape)
+    return np.column_stack([_head_pose(rows, shape), np.nan_to_num(place, nan=0.5)])
+
+
+INPUTS = {
+    "eyes": Input(["face"], _eyes),
+    "small_face": Input(["face"], _small_face),
+    "context": Input([], _context),
+    "face": Input(["face"], _face),
+    **{eye: Input([eye], partial(_eye, eye)) for eye in ("left_eye", "right_eye")},
+    **{f"{eye}_equalised": Input([eye], partial(_equalised_eye, eye)) for eye in ("left_eye", "right_eye")},
+    "head_pose": Input(["head_yaw_deg"], _head_pose),
+    "face_place": Input(_PLACE, _face_place),
+    "facial_features": Input([*_PLACE[2:], *HEAD_POSE, *_POINTS], _facial_features),
+    "face_grid": Input(_PLACE, _face_grid),
+}

@@ -1,0 +1,27 @@
+"""A source's faces, cut as a model's own training data was, for work that needs no lasting data set."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import pandas as pd
+
+from dgaze_st.apply.trained_model import TrainedModel
+from dgaze_st.core.choices import Seat
+from dgaze_st.core.console import say
+from dgaze_st.core.datasets import with_crop_paths
+from dgaze_st.core.files import PathLike
+from dgaze_st.dataset.clips import Clip
+from dgaze_st.dataset.prepare import choose_landmark_model, extract_all
+
+
+@contextmanager
+def faces_of(clips: list[Clip], model: TrainedModel, models: PathLike | None, seat: Seat) -> Iterator[pd.DataFrame]:
+    """Yield a row for every image or frame, as in a manifest. The crops are deleted afterwards."""
+    landmarks = choose_landmark_model(clips, models) if model.data["landmarks"] else None
+    with tempfile.TemporaryDirectory(prefix="dgaze-st-") as scratch:
+        manifest, warnings = extract_all([clips], Path(scratch), model.screen, landmarks, seat, None)
+        for warning in warnings:
+            say(f"Warning: {warning}")
+        yield with_crop_paths(manifest, Path(scratch))

@@ -1,0 +1,45 @@
+"""`predict`: a model's point for every row of an image table."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from dgaze_st.apply.camera import camera_differences
+from dgaze_st.apply.trained_model import TrainedModel
+from dgaze_st.core.choices import AngleTool, Seat
+from dgaze_st.core.console import say
+from dgaze_st.core.errors import UserError
+from dgaze_st.core.files import PathLike, refuse_to_replace
+from dgaze_st.core.tables import OK, POINT, spreadsheet_safe, write_table
+from dgaze_st.dataset.image_table import image_table_clips
+from dgaze_st.evaluation.errors import point_errors
+from dgaze_st.vision.observation import UNRELIABLE
+from dgaze_st.workflows.faces import faces_of
+
+
+def predict(
+    table: PathLike, model: PathLike, out: PathLike, *, models: PathLike | None = None, seat: Seat = Seat.LARGEST
+) -> pd.DataFrame:
+    """Write a row for each of the table's, in its order, to the CSV `out`, or to `predictions.csv` in that folder."""
+    out = Path(out) if Path(out).suffix.lower() == ".csv" else Path(out) / "predictions.csv"
+    refuse_to_replace(out)
+    trained = TrainedModel.open(model)
+    with faces_of(image_table_clips(Path(table), AngleTool.DEGREES), trained, models, seat) as rows:
+        faces = rows[rows["status"] == OK]
+        points = trained.predict(faces).reindex(rows.index)
+    if points["x"].isna().all():
+        raise UserError(f"No row of {table} has a face with all the inputs of {trained.name}.")
+    status = rows["status"].mask((rows["status"] == OK) & points["x"].isna(), UNRELIABLE)
+    result = pd.concat(
+        [rows[["sample_id", "driver", "source"]].rename(columns={"source": "image"}), status, points], axis=1
+    )
+    scored = rows["x"].notna() & points["x"].notna()
+    if scored.any():
+        result = result.join(rows[POINT].add_suffix("_true"))
+        errors = point_errors(points.loc[scored, POINT].to_numpy(), rows.loc[scored, POINT].to_numpy())
+        say(f"MAE on the {scored.sum():,} labelled rows: {errors['mae_px']:.1f} px")
+    write_table(out, spreadsheet_safe(result))
+    if faces["face_x"].notna().any() and (differences := camera_differences(trained.data, faces)):
+        say(f"The camera differs from the training data's ({'; '.join(differences)}). Consider 'dgaze-st calibrate'.")
+    say(f"{points['x'].notna().sum():,} of {len(rows):,} rows have a point: {out}")
+    return result

@@ -1,0 +1,31 @@
+"""python experiments/thesis.py DATASET --out runs/thesis"""
+
+from pathlib import Path
+
+from dgaze_st.cli import options
+from dgaze_st.cli.running import run_script
+from dgaze_st.cli.scripts import script_inputs
+from dgaze_st.workflows.pog import run_pog
+from dgaze_st.workflows.studies import run_study, whole_thesis
+
+
+def main(
+    dataset: options.OptionalDataset = None,
+    out: options.Out = Path("runs/thesis"),
+    preset: options.Preset = None,
+    iterations: options.Iterations = None,
+    epochs: options.Epochs = None,
+    steps: options.Steps = None,
+    seed: options.Seed = 0,
+    keep_models: options.KeepModels = None,
+    objects: options.Objects = None,
+) -> None:
+    """The whole thesis: PoG, the baselines, every method, table and figure. Run again, it goes on where it stopped."""
+    dataset, preset = script_inputs(dataset, preset, landmarks=True)
+    recipes = whole_thesis(preset, epochs, iterations=iterations, steps_per_epoch=steps)
+    run_pog(dataset, out / "pog", objects=objects)
+    run_study(recipes, dataset, out, seed=seed, keep_models=keep_models)
+
+
+if __name__ == "__main__":
+    run_script(main)

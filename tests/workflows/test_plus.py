@@ -1,0 +1,132 @@
+"""ST-GP+, and what users do with a trained run."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from builders import drawn, tiny, tiny_plus, write_video
+from dgaze_st.core.datasets import Dataset
+from dgaze_st.core.errors import UserError
+from dgaze_st.core.tables import read_table
+from dgaze_st.dataset.prepare import prepare
+from dgaze_st.dataset.synthetic.cabin import Cabin, write_cabin
+from dgaze_st.training.recipes import choose_recipe
+from dgaze_st.vision.images import write_image
+from dgaze_st.workflows.apply import apply
+from dgaze_st.workflows.calibrate import calibrate
+from dgaze_st.workflows.predict import predict
+from dgaze_st.workflows.train import train
+
+
+@pytest.fixture(scope="module")
+def off_centre(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("off-centre")
+    return prepare(write_cabin(folder / "cabin", Cabin(drivers=6, frames=15, off_centre_px=90)), folder / "data")
+
+
+@pytest.fixture(scope="module")
+def plus_run(off_centre):
+    return train(tiny_plus(steps_per_epoch=200, batch_size=8), off_centre, off_centre.folder.with_name("run"))
+
+
+def test_it_learns_on_a_rig_that_is_not_symmetric(plus_run):
+    errors = read_table(plus_run.metrics).query("split == 'unseen'")["mae_px"]
+    median = read_table(plus_run.references).query("predictor == 'median' and split == 'unseen'")["mae_px"].item()
+    assert errors.iloc[-1] < 0.6 * median
+
+
+def test_validation_people_stay_out_until_the_last_round_and_calibrate_the_radius(plus_run, off_centre):
+    first, last = (
+        read_table(each.train).merge(off_centre.manifest[["sample_id", "driver"]])
+        for each in plus_run.finished_iterations()
+    )
+    (held_out,) = set(last["driver"]) - set(first["driver"])
+    assert set(last["split"]) == {"set1", "set2", "set3"}
+    assert (last["label_source"] == "truth").equals(last["split"] == "set3")
+    truth = off_centre.manifest.query("driver == @held_out and split == 'set3'").set_index("sample_id")[["x", "y"]]
+    predicted = read_table(plus_run.iteration(1).predictions).set_index("sample_id").loc[truth.index]
+    gaps = predicted[["x", "y"]] - truth
+    assert json.loads(plus_run.iteration(1).validation.read_text())["mae_px"] == pytest.approx(
+        abs(gaps).mean(axis=None), abs=0.01
+    )
+    assert 0.88 < (np.hypot(gaps["x"], gaps["y"]) <= predicted["radius_px"] + 0.1).mean() < 0.97
+
+
+def test_a_finished_run_stays_finished(plus_run, off_centre):
+    train(tiny_plus(steps_per_epoch=200, batch_size=8, iterations=5), off_centre, plus_run.folder)
+    assert len(plus_run.finished_iterations()) == 2
+
+
+def test_no_truth_outside_set_3_reaches_it_and_rounds_may_run_one_by_one(small_cabin, tmp_path):
+    dataset = Dataset.open(small_cabin / "dataset-with-landmarks")
+    dataset = replace(dataset, manifest=dataset.manifest.replace({"split": {"set2": "set3"}}))
+    whole = train(tiny_plus(), dataset, tmp_path / "whole")
+    spoiled = dataset.manifest.copy()
+    spoiled.loc[spoiled["split"] != "set3", ["x", "y"]] = 7.0
+    for number in (1, 2):
+        stepwise = train(tiny_plus(), replace(dataset, manifest=spoiled), tmp_path / "stepwise", iteration=number)
+    assert stepwise.iteration(2).predictions.read_text() == whole.iteration(2).predictions.read_text()
+
+
+def photo_table(folder, gazes, **columns):
+    for number, gaze in enumerate(gazes):
+        write_image(folder / f"{number}.png", drawn() * 0 if gaze is None else drawn(*gaze))
+    table = pd.DataFrame({"driver": "me", "image": [f"{number}.png" for number in range(len(gazes))], **columns})
+    table.to_csv(folder / "photos.csv", index=False)
+    return folder / "photos.csv"
+
+
+def test_predict_keeps_the_tables_rows_in_order(plus_run, tmp_path):
+    table = photo_table(tmp_path, [(0, 25), None, (0, -10)])
+    predict(table, plus_run.folder, tmp_path / "points.csv")
+    points = pd.read_csv(tmp_path / "points.csv")
+    assert points[["image", "status"]].to_numpy().tolist() == [["0.png", "ok"], ["1.png", "no_face"], ["2.png", "ok"]]
+    assert points["x"][0] > points["x"][2] + 200
+    assert list(points["radius_px"] > 0) == [True, False, True]
+    with pytest.raises(UserError, match="exists already"):
+        predict(table, plus_run.folder, table)
+
+
+def test_calibrating_fits_the_model_to_a_driver_in_another_seat(plus_run, tmp_path):
+    gazes = np.array([(pitch, yaw) for pitch in (-12, 0, 12) for yaw in (-15, 0, 15)])
+    truth = (960, 540) + 1500 * np.tan(np.radians(gazes[:, ::-1])) * (1, -1)
+    calibrate(photo_table(tmp_path, gazes, x=truth[:, 0], y=truth[:, 1]), plus_run.folder, tmp_path / "mine")
+    video = write_video(tmp_path / "d.mp4", [drawn(5, 8)] * 4)
+    apply(video, tmp_path / "plain", model=plus_run.folder, recentre="never")
+    summary = apply(video, tmp_path / "fitted", model=tmp_path / "mine", overlay=True).iloc[0]
+    before, after = (
+        abs(pd.read_csv(tmp_path / each / "frames.csv")["x"] - 1171).mean() for each in ("plain", "fitted")
+    )
+    assert after < 0.6 * before
+    assert not summary["recentred"]
+    assert "calibrated on 9 frame(s)" in summary["gaze_from"]
+    assert (pd.read_csv(tmp_path / "fitted/frames.csv")["radius_px"] > 0).all()
+
+
+def test_calibrating_any_run_from_one_labelled_moment(st_gp_run, squares, tmp_path):
+    (tmp_path / "moments.csv").write_text("time_s,x,y\n0.04,1900,540\n")
+    video = write_video(tmp_path / "d.mp4", [drawn()] * 3)
+    fitted = calibrate(video, st_gp_run.folder, tmp_path / "mine", labels=tmp_path / "moments.csv")
+    assert 960 < fitted(np.array([960.0, 540]))[0] < 1900
+    with pytest.raises(UserError, match="--driver from: a, b, c, d"):
+        calibrate(squares.folder.parent / "source/table.csv", st_gp_run.folder, tmp_path / "other")
+
+
+@pytest.mark.parametrize("name", ["turkergaze", "mpiigaze", "itracker", "i-dgaze"])
+def test_a_baseline_learns_runs_in_apply_and_names_what_it_lacks(name, off_centre, squares, tmp_path):
+    recipe = choose_recipe(name, "demo", epochs=1, steps_per_epoch=120, batch_size=16)
+    run = train(recipe, off_centre, tmp_path / "run")
+    median = read_table(run.references).query("predictor == 'median' and split == 'set1'")["mae_px"].item()
+    assert read_table(run.metrics).query("split == 'set1'")["mae_px"].item() < 0.8 * median
+    apply(write_video(tmp_path / "d.mp4", [drawn()] * 2), tmp_path / "out", model=run.folder)
+    assert pd.read_csv(tmp_path / "out/frames.csv")["x"].notna().all()
+    with pytest.raises(UserError, match="this data set has no left_eye"):
+        train(recipe, squares, tmp_path / "none")
+
+
+def test_an_option_of_another_recipe_is_refused():
+    with pytest.raises(UserError, match="--without alignment does not apply to st-gp"):
+        tiny("st-gp", without=("alignment",))
