@@ -1,6 +1,7 @@
 """Importing Keras without TensorFlow's start-up chatter."""
 
 import importlib
+import logging
 import os
 from functools import cache
 
@@ -13,6 +14,7 @@ def load_keras() -> None:
     os.dup2(quiet, 2)
     try:
         importlib.import_module("keras").ops.zeros(1)  # The first operation looks for a GPU, aloud.
+        logging.getLogger("tensorflow").setLevel(logging.ERROR)  # It mistakes each round's new network for waste.
     finally:
         os.dup2(original, 2)
         os.close(original)

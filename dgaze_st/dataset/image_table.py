@@ -59,6 +59,8 @@ def _check(path: Path, table: pd.DataFrame) -> None:
     refuse_rows(path, table[pictures].isna().all(axis=1), f"{' or '.join(pictures)} is empty")
     require_filled(path, table, ["driver"])
     require_together(path, table, *POINT)
-    refuse_lookalikes(path, table, {"x": "x", "y": "y"})
+    refuse_lookalikes(
+        path, table.drop(columns=ANGLE_COLUMNS[AngleTool.OPENFACE], errors="ignore"), {"x": "x", "y": "y"}
+    )
     if "split" in table:
         table["split"] = one_of(path, table["split"], SPLITS)

@@ -20,6 +20,8 @@ EYES_SHAPE = (2, 32, 48, 1)
 SMALL_FACE_SHAPE = (24, 24, 1)
 _MIRRORED_POINT = np.array([-1, 1], "float32")
 _MIRRORED_HEAD = np.array([1, -1, -1], "float32")
+_RADIUS_EXPONENT = 0.7
+"""On new people, the error grows more slowly than the network's doubt."""
 _CONTEXT_UNITS = np.array([20, 20, 20, 0.3, 0.3, 0.3])
 """Degrees, and shares of the picture. They are fixed, so that a trait which hardly varies is not blown up."""
 
@@ -66,7 +68,9 @@ def build_eye_net(contexts: np.ndarray, with_face: bool, symmetric: bool = True)
     disagreement = ops.mean(ops.abs(by_eye[0] - by_eye[1]), axis=1, keepdims=True)
     doubt = ops.softplus(_head(1)(ops.stop_gradient(_join(left + right, disagreement))))
     to_pixels = layers.Dense(3, trainable=False, dtype="float32", name="to_pixels")
-    network = keras.Model(inputs, to_pixels(_join(point, doubt + disagreement / 2)), name="eye_net")
+    network = keras.Model(
+        inputs, to_pixels(_join(point, ops.power(doubt + disagreement / 2, _RADIUS_EXPONENT))), name="eye_net"
+    )
     return EyeNet(network, keras.Model(inputs, _join(point, doubt, *by_eye)), trunk, to_pixels)
 
 

@@ -11,6 +11,8 @@ from dgaze_st.vision.images import grey, read_image, resize
 
 _EYES_IN_FACE = {"left_eye": (0.67, 0.33), "right_eye": (0.33, 0.33)}
 _EYE_SIDE_IN_FACE = 0.34
+_VIEW_PX = 54
+"""Of the crop's width. The rest is mostly brow, nose and spectacle rim."""
 _CACHED_EYES = 20_000
 """80 MB, however large the data set is."""
 
@@ -32,7 +34,7 @@ def patches(
     """(rows, 2, height, width, 1). With `rng`, shifted, scaled, rolled and relit; with `hard`, partly hidden too."""
     eyes = pairs.reshape(-1, EYE_PX, EYE_PX)
     noise = np.zeros((len(eyes), 4)) if rng is None else rng.uniform(-1, 1, (len(eyes), 4))
-    step, roll = EYE_PX / width * np.exp(0.15 * noise[:, 0]), 0.12 * noise[:, 1]
+    step, roll = _VIEW_PX / width * np.exp(0.15 * noise[:, 0]), 0.12 * noise[:, 1]
     linear = step[:, None, None] * np.stack([np.cos(roll), -np.sin(roll), np.sin(roll), np.cos(roll)], 1).reshape(
         -1, 2, 2
     )

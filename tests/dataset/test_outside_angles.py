@@ -13,7 +13,7 @@ from dgaze_st.workflows.apply import apply
 # In each, frame 0 looks 30 degrees to the driver's right, which is the image's left, and 10 degrees up.
 FILES = {
     AngleTool.DEGREES: "frame,yaw_deg,pitch_deg\n0,30,10\n1,,\n",
-    AngleTool.OPENFACE: "frame, face_id, success, gaze_angle_x, gaze_angle_y\n1, 0, 1, -0.5236, -0.1745\n2, 0, 0, 0, 0\n",
+    AngleTool.OPENFACE: "frame, success, gaze_angle_x, gaze_angle_y\n1, 1, -0.5236, -0.1745\n2, 0, 0, 0\n",
     AngleTool.L2CS: "frame,pitch,yaw\n0,0.5236,0.1745\n1,,\n",
 }
 

@@ -23,6 +23,8 @@ COVERAGE = 0.9
 _WEIGHT_DECAY = 0.05
 _WARM_UP_SHARE = 0.05
 _EYE_LOSS_WEIGHT = 0.5
+_TAIL_LIMITS = (2.0, 2.9)
+"""The 90th percentile over the median. Among a few people, one hard face would else set the radius for all."""
 _ROWS_FOR_RADIUS = 1000
 
 
@@ -54,7 +56,7 @@ def learn_eye_net(lesson: Lesson) -> keras.Model:
         misjudged = ops.abs(unit_px * outputs[:, 2] - ops.stop_gradient(mae_sum_px(truth, outputs)) / 2)
         return mae_sum_px(truth, outputs) + _EYE_LOSS_WEIGHT * unit_px * by_eye + misjudged
 
-    steps = recipe.epochs * recipe.steps(len(table))
+    steps = lesson.epochs * recipe.steps(len(table))
     warm_up = int(_WARM_UP_SHARE * steps)
     rate = keras.optimizers.schedules.CosineDecay(
         0.0, steps - warm_up, warmup_target=recipe.learning_rate, warmup_steps=warm_up
@@ -84,7 +86,7 @@ def _start(lesson: Lesson) -> EyeNet:
 
 
 def _radius_factor(network: keras.Model, lesson: Lesson) -> float:
-    """What makes the radius hold 90% of the validation rows (split conformal prediction).
+    """What makes the radius hold 90% of the validation rows.
 
     The final round has trained on those rows. It keeps the typical radius of its teacher, which had not.
     """
@@ -97,4 +99,5 @@ def _radius_factor(network: keras.Model, lesson: Lesson) -> float:
     rows = job.validation_rows()
     predicted = predict_points(network, rows)
     ratios = np.linalg.norm(predicted[POINT] - rows[POINT], axis=1) / predicted[RADIUS].clip(lower=0.01)
-    return float(np.quantile(ratios, min(1, COVERAGE * (1 + 1 / len(rows)))))
+    typical = float(np.median(ratios))
+    return float(np.clip(np.quantile(ratios, COVERAGE), *np.multiply(_TAIL_LIMITS, typical)))

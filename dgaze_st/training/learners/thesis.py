@@ -17,7 +17,9 @@ def learn_thesis_cnn(lesson: Lesson) -> keras.Model:
     network = build_thesis_cnn(size)
     start_from_labels(network, table.loc[table["weight"] > 0, POINT].to_numpy())
     holder = SampleWeightHolder()
-    model = keras.Sequential([network])  # Compiled in the network's place, which is then saved with no optimizer.
+    model = keras.Model(
+        network.inputs[0], network.outputs[0]
+    )  # Compiled in its place, so it is saved with no optimizer.
     model.compile(keras.optimizers.Adam(recipe.learning_rate), weighted_mae_loss_wrapper(holder), metrics=[mae_sum_px])
     weights = (recipe.labeled_weight, recipe.unlabeled_weight)
     batches = partial(custom_generator, table, None, *weights, holder, recipe.batch_size, size)
