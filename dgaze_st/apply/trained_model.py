@@ -14,6 +14,7 @@ from dgaze_st.core.keras_loader import load_keras
 from dgaze_st.core.runs import Run
 from dgaze_st.core.screen import Screen
 from dgaze_st.core.tables import POINT, read_table
+from dgaze_st.evaluation.scoring import usual_mae_px
 from dgaze_st.labels.pog import forward_angle
 from dgaze_st.training.calibration import Calibration
 
@@ -22,8 +23,6 @@ CALIBRATION_FORMAT_VERSION = 1
 CALIBRATED_MODEL = "model.keras"
 _PX_PER_DEG = 30
 """Only puts pixels on the scale of degrees, for which the histogram's bins are made."""
-_USUAL_MAE_SHARE = 0.06
-"""Of the screen's width, for a run that has no score on rows that it did not train on."""
 
 
 def usual_point(points_px: np.ndarray) -> np.ndarray:
@@ -55,23 +54,14 @@ class TrainedModel:
         record, iteration = run.record(), run.final_iteration()
         labels = read_table(run.iteration(1).train).query("split == 'set3'")[POINT].to_numpy()
         name = f"{record['settings']['title']}, iteration {iteration.number}"
-        # Only the noise's size is wanted. Sets 1 and 2 give it without any use of the unseen drivers.
-        scores = read_table(run.metrics).query("split in ('set1', 'set2')")["mae_px"]
-        usual_px = scores.iloc[-1] if len(scores) else _USUAL_MAE_SHARE * record["data"]["screen"][0]
-        return cls(name, iteration.model, record["data"], usual_point(labels).tolist(), max(float(usual_px), 1))
+        usual_px = usual_mae_px(read_table(run.metrics), Screen(*record["data"]["screen"]))
+        return cls(name, iteration.model, record["data"], usual_point(labels).tolist(), usual_px)
 
     @classmethod
     def _calibrated(cls, folder: Path) -> Self:
         record = read_versioned_json(folder / CALIBRATION_RECORD, CALIBRATION_FORMAT_VERSION)
-        stored = [record[name] for name in ("data", "forward_px", "usual_mae_px")]
-        return cls(
-            record["name"],
-            folder / CALIBRATED_MODEL,
-            stored[0],
-            stored[1],
-            stored[2],
-            Calibration(**record["calibration"]),
-        )
+        fields = {name: record[name] for name in ("name", "data", "forward_px", "usual_mae_px")}
+        return cls(**fields, path=folder / CALIBRATED_MODEL, calibration=Calibration(**record["calibration"]))
 
     @property
     def screen(self) -> Screen:

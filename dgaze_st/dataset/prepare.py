@@ -23,6 +23,7 @@ from dgaze_st.vision.landmark_model import download_landmark_model, find_landmar
 from dgaze_st.vision.observation import NO_FACE
 
 _MOST_CLAMPED_SHARE = 0.3
+_FEW_LABELS = 50
 
 
 def prepare(
@@ -151,8 +152,8 @@ def _refuse_unusable(manifest: pd.DataFrame, screen: Screen) -> None:
     points = manifest[POINT].dropna()
     if len(points) > 1 and points.max(axis=None) <= 1 and points.max(axis=None) > 0:
         raise UserError("Every label lies between 0 and 1. x and y must be pixels on the road image.")
-    if manifest["clamped"].sum() > _MOST_CLAMPED_SHARE * len(points) >= 1:
-        say(
-            f"Warning: {manifest['clamped'].sum():,} of {len(points):,} labels lie outside the "
-            f"{screen.width}x{screen.height} screen. If the road image has another size, give it with --screen."
+    if manifest["clamped"].sum() > max(_MOST_CLAMPED_SHARE * len(points), _FEW_LABELS):
+        raise UserError(
+            f"{manifest['clamped'].sum():,} of {len(points):,} labels lie outside the {screen.width}x{screen.height} "
+            "screen. Give the size of the road image with --screen, and count x and y from its top left corner."
         )

@@ -12,6 +12,8 @@ from dgaze_st.evaluation.errors import ERRORS, errors_by, errors_by_split, media
 from dgaze_st.training.calibration import Calibration
 
 CALIBRATED = "driver, calibrated"
+_USUAL_MAE_SHARE = 0.06
+"""Of the screen's width, where there is no such score."""
 _REGIONS = np.array(
     [[f"{row} {column}" for column in ("left", "centre", "right")] for row in ("top", "middle", "bottom")]
 )
@@ -33,11 +35,17 @@ def score_each(key: str, predictions: Mapping, truth: pd.DataFrame) -> pd.DataFr
     return scores[[key, *scores.columns.drop(key)]]
 
 
-def calibrate_drivers(both: pd.DataFrame, screen: Screen, frames: int, seed: int = 0) -> pd.DataFrame:
+def usual_mae_px(scores: pd.DataFrame, screen: Screen) -> float:
+    """The size of a model's noise, for calibrating. Its last score on Set 1 or 2 tells it, with no unseen driver."""
+    untrained = scores.loc[scores["split"].isin(["set1", "set2"]), "mae_px"]
+    return max(float(untrained.iloc[-1]), 1) if len(untrained) else _USUAL_MAE_SHARE * screen.width
+
+
+def calibrate_drivers(both: pd.DataFrame, screen: Screen, frames: int, usual_px: float, seed: int = 0) -> pd.DataFrame:
     """Fit each driver on some of their frames, drawn at random, and return the others with calibrated points."""
-    usual_px, rest = abs(both[POINT].to_numpy() - both[["x_true", "y_true"]].to_numpy()).mean(), [both[:0]]
+    rest, rng = [both[:0]], np.random.default_rng(seed)
     for _, own in both.groupby("driver"):
-        own = own.sample(frac=1, random_state=seed)
+        own = own.sample(frac=1, random_state=rng)
         if len(own) > frames:
             predicted, truth = own[:frames][POINT].to_numpy(), own[:frames][["x_true", "y_true"]].to_numpy()
             fitted = Calibration.fit(predicted, truth, screen, usual_px)
@@ -52,7 +60,8 @@ def _breakdown(both: pd.DataFrame, screen: Screen, calibration_frames: int) -> p
         "region": errors_by(both.assign(region=_REGIONS[row, column]), "region"),
     }
     if calibration_frames:
+        usual_px = usual_mae_px(errors_by(both, "split"), screen)
         untrained = [rows for split, rows in both.groupby("split") if split != "set3"]
-        calibrated = [calibrate_drivers(rows, screen, calibration_frames) for rows in untrained]
+        calibrated = [calibrate_drivers(rows, screen, calibration_frames, usual_px) for rows in untrained]
         tables[CALIBRATED] = errors_by(pd.concat([both[:0], *calibrated]), "driver")
     return pd.concat(table.assign(by=name) for name, table in tables.items())[["by", "split", "group", "n", *ERRORS]]

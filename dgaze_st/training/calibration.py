@@ -1,7 +1,6 @@
 """Fitting a model's points to one driver, from as little as one labelled frame."""
 
 from dataclasses import dataclass
-from itertools import product
 from typing import Self
 
 import numpy as np
@@ -9,11 +8,15 @@ from scipy.special import softmax
 
 from dgaze_st.core.screen import Screen
 
-_OFFSET_PRIORS = {0.3: 0.75, 0.8: 0.22, 4.0: 0.03}
-"""How large a driver's offset may be, in units of the noise, and how often: mostly small, but a camera may be moved."""
-_GAIN_PRIORS = {0.06: 0.8, 0.25: 0.2}
-_NOISE_FACTORS = (0.6, 1.0, 1.7)
-_OUTLIER_NOISES = 2.0
+# Sizes are in units of the model's usual MAE. Each prior maps a standard deviation to how often it holds.
+_OFFSET_PRIOR = {0.2: 0.66, 0.7: 0.32, 5.0: 0.02}
+"""A driver's offset is mostly small, but a camera may have been moved."""
+_SLOPE_PRIOR = {0.04: 0.8, 0.2: 0.2}
+_NOISE_SCALES = (0.4, 0.65, 1.0, 1.6)
+_NOISE_DEGREES_OF_FREEDOM = 3
+"""Student's t: a slipped landmark or a wrong label is then not taken for an offset."""
+_OFFSETS = 0.4 * np.sinh(np.linspace(-4.5, 4.5, 301))
+_SLOPES = np.linspace(-0.6, 0.6, 61)
 
 
 @dataclass(frozen=True)
@@ -34,25 +37,25 @@ class Calibration:
         """
         centre = np.divide(screen, 2)
         errors, places = (truth_px - predicted_px).T, (predicted_px - centre).T
-        offset, slope = np.transpose(
-            [_fit_axis(*each, 1.25 * usual_mae_px) for each in zip(places, errors, strict=True)]
-        )
+        offset, slope = np.transpose([_fit_axis(*each, usual_mae_px) for each in zip(places, errors, strict=True)])
         return cls(tuple((1 + slope).tolist()), tuple((offset - slope * centre).tolist()))
 
 
-def _fit_axis(places: np.ndarray, errors: np.ndarray, noise_px: float) -> np.ndarray:
-    """(offset, slope), averaged over the priors by how well each explains the errors. Outliers count for less."""
-    design, weights = np.column_stack([np.ones_like(places), places]), np.ones_like(places)
-    fit = np.array([np.median(errors), 0])
-    for _ in range(3):
-        weights = np.minimum(1, _OUTLIER_NOISES * noise_px / (abs(errors - design @ fit) + 1e-9))
-        fits, evidence = [], []
-        for offset, gain, factor in product(_OFFSET_PRIORS, _GAIN_PRIORS, _NOISE_FACTORS):
-            precision, prior = weights / (factor * noise_px) ** 2, np.array([offset * noise_px, gain]) ** 2
-            posterior, moment = (design.T * precision) @ design + np.diag(1 / prior), design.T @ (precision * errors)
-            fits.append(np.linalg.solve(posterior, moment))
-            misfit = precision @ errors**2 - moment @ fits[-1]
-            volume = np.linalg.slogdet(posterior)[1] + np.log(prior).sum() - np.log(precision).sum()
-            evidence.append(np.log(_OFFSET_PRIORS[offset] * _GAIN_PRIORS[gain]) - (misfit + volume) / 2)
-        fit = softmax(evidence) @ np.array(fits)
-    return fit
+def _fit_axis(places_px: np.ndarray, errors_px: np.ndarray, usual_mae_px: float) -> tuple[float, float]:
+    """The posterior's median offset and slope, worked out on a grid. The median is what minimises an MAE."""
+    offsets, slopes = _OFFSETS[:, None, None], _SLOPES[:, None]
+    scales, freedom = np.array(_NOISE_SCALES), _NOISE_DEGREES_OF_FREEDOM
+    log_posterior = np.log(_masses(_OFFSETS, _OFFSET_PRIOR)[:, None, None] * _masses(_SLOPES, _SLOPE_PRIOR)[:, None])
+    for place, error in zip(places_px / usual_mae_px, errors_px / usual_mae_px, strict=True):
+        misfit = (error - offsets - slopes * place) / scales
+        log_posterior = log_posterior - np.log(scales) - (freedom + 1) / 2 * np.log1p(misfit**2 / freedom)
+    posterior = softmax(log_posterior)
+    return usual_mae_px * _median(_OFFSETS, posterior.sum(axis=(1, 2))), _median(_SLOPES, posterior.sum(axis=(0, 2)))
+
+
+def _masses(grid: np.ndarray, prior: dict[float, float]) -> np.ndarray:
+    return sum(share / sd * np.exp(-0.5 * (grid / sd) ** 2) for sd, share in prior.items()) * np.gradient(grid)
+
+
+def _median(grid: np.ndarray, masses: np.ndarray) -> float:
+    return float(np.interp(0.5, np.cumsum(masses) - masses / 2, grid))

@@ -67,6 +67,8 @@ def test_the_whole_thesis_goes_on_where_it_stopped(run, capsys):
     assert list(table["published_test_px"].dropna()) == [190.71, 189.63, 190.5, 186.89, 182.67, 82.96, 79.14, 154.8]
     assert table["unseen_mae_px"].notna().all()
     assert table.loc["TurkerGaze", "unseen_mae_px"] < table.loc["Answer the median", "unseen_mae_px"]
+    run("calibration.py", "runs/thesis/turkergaze", "runs/synthetic/dataset-with-landmarks", "--draws", 1)
+    assert "MAE after" in capsys.readouterr().out
     assert Path("runs/thesis/report/figure_5_3.pdf").exists()
     assert pd.read_csv("runs/thesis/pog/object_accuracy.csv")["accuracy"].min() > 0.7
 

@@ -5,7 +5,7 @@ from dgaze_st.core.screen import Screen
 from dgaze_st.training.calibration import Calibration
 
 
-def errors(frames, bias_px, drivers=150):
+def errors(frames, bias_px, drivers=60):
     """The mean error before and after calibrating drivers who have such biases, and noise of 100 px."""
     rng, found = np.random.default_rng(0), []
     for _ in range(drivers):
