@@ -36,9 +36,7 @@ def main(run: Path, dataset: Path, draws: int = 20) -> None:
     print(markdown(pd.DataFrame(rows)))
     if RADIUS in both:
         confident = both[RADIUS] <= both[RADIUS].median()
-        print(
-            f"MAE of the more confident half: {mae_px(both[confident]):.1f}; of the rest: {mae_px(both[~confident]):.1f}"
-        )
+        print(f"MAE of the confident half: {mae_px(both[confident]):.1f}; of the rest: {mae_px(both[~confident]):.1f}")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Running a command so that a mistake of the user's ends in one plain line."""
 
+import io
 import sys
 from collections.abc import Callable
 
@@ -20,6 +21,8 @@ def new_app(help_text: str | None = None) -> typer.Typer:
 
 
 def run_app(app: typer.Typer) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the terminal cannot show must not end the work.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except UserError as error:

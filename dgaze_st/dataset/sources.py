@@ -1,6 +1,7 @@
 """Telling the kinds of source apart."""
 
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from dgaze_st.core.choices import AngleTool
@@ -25,7 +26,16 @@ def read_sources(sources: Sequence[Path], screen: Screen, tool: AngleTool) -> li
                     f"{sources[owner]} and {source} both have a clip {clip.name!r} of the driver {clip.driver!r}. "
                     "Give one of them another name, in its table's clip column."
                 )
+    _refuse_two_spellings(driver for driver, _ in owners)
     return found
+
+
+def _refuse_two_spellings(drivers: Iterable[str]) -> None:
+    """One person under two names could be trained on and counted as unseen."""
+    spellings: dict[str, str] = {}
+    for name in drivers:
+        if (first := spellings.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)) != name:
+            raise UserError(f"Are the drivers {first!a} and {name!a} one person? Spell them alike, or clearly apart.")
 
 
 def _clips_of(source: Path, screen: Screen, tool: AngleTool) -> list[Clip]:

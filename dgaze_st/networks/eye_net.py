@@ -18,8 +18,8 @@ from dgaze_st.networks.resnet import resnet_features
 Tensor = Any
 EYES_SHAPE = (2, 32, 48, 1)
 SMALL_FACE_SHAPE = (24, 24, 1)
-_MIRRORED_POINT = np.array([-1, 1], "float32")
-_MIRRORED_HEAD = np.array([1, -1, -1], "float32")
+_POINT_SIGNS = np.array([[1, 1], [-1, 1]], "float32")
+_HEAD_SIGNS = np.array([[1, 1, 1], [1, -1, -1]], "float32")
 _RADIUS_EXPONENT = 0.7
 """On new people, the error grows more slowly than the network's doubt."""
 _CONTEXT_UNITS = np.array([20, 20, 20, 0.3, 0.3, 0.3])
@@ -31,7 +31,7 @@ class EyeNet:
     network: keras.Model
     """To x, y and an error radius, in pixels."""
     trainee: keras.Model
-    """The same weights. To the point, its expected error, and each eye's own point, before `to_pixels`."""
+    """The same weights. To the point, each eye's own point, and the expected error, before `to_pixels`."""
     trunk: keras.Model
     to_pixels: layers.Dense
     """Not trained, but set from the labels and from validation."""
@@ -44,34 +44,34 @@ def build_eye_net(contexts: np.ndarray, with_face: bool, symmetric: bool = True)
     middle = np.median(contexts, axis=0) * (0, 0, 0, 1, 1, 1)
     context = layers.Rescaling(scale.tolist(), (-middle * scale).tolist())(inputs["context"])
     context = layers.GaussianNoise(0.05)(context)
-    head = context[:, :3]
 
     patch = keras.Input(EYES_SHAPE[1:])
     trunk = keras.Model(patch, resnet_features(patch, 18, stages=2), name="trunk")
     features = layers.Dropout(0.1)(layers.Flatten()(trunk(ops.reshape(inputs["eyes"], (-1, *EYES_SHAPE[1:])))))
     features = layers.ReLU()(layers.BatchNormalization(momentum=0.9)(layers.Dense(128, use_bias=False)(features)))
-    left, right = ops.unstack(ops.reshape(features, (-1, 2, 128)), axis=1)
+    eyes = ops.reshape(features, (-1, 2, 128))
 
-    pair, single = _head(2), _head(2)
-    gaze = pair(_join(left, right, head))
-    if symmetric:
-        gaze = (gaze + pair(_join(right, left, head * _MIRRORED_HEAD)) * _MIRRORED_POINT) / 2
-    by_eye = [single(_join(left, head)), single(_join(right, head * _MIRRORED_HEAD)) * _MIRRORED_POINT]
+    # Axis 1 is the face and its mirror image. Stacking them also keeps every gradient a sum of two terms at most:
+    # TensorFlow adds three in whatever order they arrive, and the same seed would not give the same digits.
+    views = _join(eyes, ops.flip(eyes, axis=1))
+    heads = ops.expand_dims(context[:, :3], 1) * _HEAD_SIGNS
+    by_view = _head(2)(_join(views, heads)) * _POINT_SIGNS
+    gaze = ops.mean(by_view, axis=1) if symmetric else by_view[:, 0]
+    by_eye = _head(2)(_join(views[:, :, :128], heads)) * _POINT_SIGNS
 
     surroundings = [context]
     if with_face:
         inputs["small_face"] = keras.Input(SMALL_FACE_SHAPE, name="small_face")
         surroundings.append(_face_features(inputs["small_face"]))
     rig = layers.Dense(2, kernel_initializer="zeros", dtype="float32", name="rig")(_join(*surroundings, gaze))
-    point, by_eye = gaze + rig, [each + rig for each in by_eye]
+    points = ops.concatenate([ops.expand_dims(gaze, 1), by_eye], axis=1) + ops.expand_dims(rig, 1)
 
-    disagreement = ops.mean(ops.abs(by_eye[0] - by_eye[1]), axis=1, keepdims=True)
-    doubt = ops.softplus(_head(1)(ops.stop_gradient(_join(left + right, disagreement))))
+    disagreement = ops.mean(ops.abs(by_eye[:, 0] - by_eye[:, 1]), axis=1, keepdims=True)
+    doubt = ops.softplus(_head(1)(ops.stop_gradient(_join(ops.sum(eyes, axis=1), disagreement))))
     to_pixels = layers.Dense(3, trainable=False, dtype="float32", name="to_pixels")
-    network = keras.Model(
-        inputs, to_pixels(_join(point, ops.power(doubt + disagreement / 2, _RADIUS_EXPONENT))), name="eye_net"
-    )
-    return EyeNet(network, keras.Model(inputs, _join(point, doubt, *by_eye)), trunk, to_pixels)
+    radius = ops.power(doubt + disagreement / 2, _RADIUS_EXPONENT)
+    network = keras.Model(inputs, to_pixels(_join(points[:, 0], radius)), name="eye_net")
+    return EyeNet(network, keras.Model(inputs, _join(ops.reshape(points, (-1, 6)), doubt)), trunk, to_pixels)
 
 
 def _join(*tensors: Tensor) -> Tensor:

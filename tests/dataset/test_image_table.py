@@ -60,6 +60,7 @@ def test_a_face_cut_tight_gets_eyes_and_a_pose(tmp_path):
         ("driver,image,gaze_x,gaze_y\na,a.png,1,2\n", "has the column 'gaze_x' but no column 'x'"),
         ("driver,image,x,y\na,a.png,1,\n", "line 2: give both x and y"),
         ("driver,image,split\na,a.png,train\n", "split is 'train'"),
+        ("driver,image\nana,a.png\nANA,a.png\n", "'ana' and 'ANA' one person"),
         ("driver,image\n,a.png\n", "line 2: driver is empty"),
         ("driver,image\na,table.csv\n", "table.csv is not an image"),
         ("driver,image\na,blank.png\n", "No face was found"),

@@ -38,13 +38,14 @@ def learn_eye_net(lesson: Lesson) -> keras.Model:
     crops = table[["face", "left_eye", "right_eye"]].astype(object)
     contexts = network_inputs({"context": shapes.pop("context")}, table)["context"]
     del shapes["eyes"]
+    hard = recipe.has("occlusion") and lesson.step.teacher is not None
 
     def batches() -> Iterator[tuple[dict[str, np.ndarray], np.ndarray]]:
         rng = seeded_rng()
         while True:
             chosen = np.searchsorted(chances, rng.uniform(0, chances[-1], recipe.batch_size))
             rows = crops.iloc[chosen]
-            eyes = patches(eye_pairs(rows), EYES_SHAPE[1], EYES_SHAPE[2], rng, recipe.has("occlusion"))
+            eyes = patches(eye_pairs(rows), EYES_SHAPE[1], EYES_SHAPE[2], rng, hard)
             yield {"eyes": eyes, "context": contexts[chosen], **network_inputs(shapes, rows)}, labels[chosen]
 
     def mae_sum_px(truth: Tensor, outputs: Tensor) -> Tensor:
@@ -52,8 +53,8 @@ def learn_eye_net(lesson: Lesson) -> keras.Model:
 
     def loss(truth: Tensor, outputs: Tensor) -> Tensor:
         """Equation 4.3 for the pair and for each eye alone, and the error of the expected error."""
-        by_eye = ops.sum(ops.abs(ops.reshape(outputs[:, 3:], (-1, 2, 2)) - truth[:, None]), axis=(1, 2)) / 2
-        misjudged = ops.abs(unit_px * outputs[:, 2] - ops.stop_gradient(mae_sum_px(truth, outputs)) / 2)
+        by_eye = ops.sum(ops.abs(ops.reshape(outputs[:, 2:6], (-1, 2, 2)) - truth[:, None]), axis=(1, 2)) / 2
+        misjudged = ops.abs(unit_px * outputs[:, 6] - ops.stop_gradient(mae_sum_px(truth, outputs)) / 2)
         return mae_sum_px(truth, outputs) + _EYE_LOSS_WEIGHT * unit_px * by_eye + misjudged
 
     steps = lesson.epochs * recipe.steps(len(table))
