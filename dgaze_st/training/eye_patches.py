@@ -28,10 +28,8 @@ def eye_pairs(rows: pd.DataFrame) -> np.ndarray:
     return pairs
 
 
-def patches(
-    pairs: np.ndarray, height: int, width: int, rng: np.random.Generator | None = None, hard: bool = False
-) -> np.ndarray:
-    """(rows, 2, height, width, 1). With `rng`, shifted, scaled, rolled and relit; with `hard`, partly hidden too."""
+def patches(pairs: np.ndarray, height: int, width: int, rng: np.random.Generator | None = None) -> np.ndarray:
+    """(rows, 2, height, width, 1). With `rng`, each eye is shifted, scaled, rolled and relit on its own."""
     eyes = pairs.reshape(-1, EYE_PX, EYE_PX)
     noise = np.zeros((len(eyes), 4)) if rng is None else rng.uniform(-1, 1, (len(eyes), 4))
     step, roll = _VIEW_PX / width * np.exp(0.15 * noise[:, 0]), 0.12 * noise[:, 1]
@@ -46,8 +44,6 @@ def patches(
     ]
     pixels = np.array(cut, np.float32) + 3
     pixels = standardise(pixels if rng is None else _relight(pixels, rng))
-    if rng is not None and hard:
-        _obstruct(pixels, rng)
     return pixels.reshape(len(pairs), 2, height, width, 1)
 
 
@@ -61,22 +57,6 @@ def _relight(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     gamma, down, across = rng.uniform(-0.5, 0.5, (3, len(pixels), 1, 1)).astype(np.float32)
     y, x = (np.linspace(-1, 1, size, dtype=np.float32) for size in pixels.shape[1:])
     return np.exp(np.log(pixels) * np.exp(gamma) + down * y[:, None] + across * x)
-
-
-def _obstruct(pixels: np.ndarray, rng: np.random.Generator) -> None:
-    """Blur, a patch of glare or shadow, and a line like a spectacle rim: each on some of the eyes."""
-    height, width = pixels.shape[1:]
-    for eye, (blur, patch, rim, tone, *places) in zip(pixels, rng.random((len(pixels), 10)).tolist(), strict=True):
-        x, y, wide, high = (round(share * size) for share, size in zip(places, (width, height) * 2, strict=False))
-        if patch < 0.4:
-            cv2.ellipse(eye, (x, y), (2 + wide // 5, 2 + high // 5), 0, 0, 360, (4 * tone - 1.5,), -1)
-        if rim < 0.3:
-            start = round(places[4] * height)
-            cv2.line(
-                eye, (0, start), (width, start + round((places[5] - 0.5) * height)), (2 - 4.5 * tone,), 1 + (rim < 0.15)
-            )
-        if blur < 0.3:
-            cv2.GaussianBlur(eye, (5, 5), 0.4 + 3 * blur, eye)
 
 
 @lru_cache(_CACHED_EYES)

@@ -25,10 +25,6 @@ class Lesson:
     forecast_until: int | None
     """Say what the iterations from this one to that one will cost."""
 
-    @property
-    def epochs(self) -> int:
-        return self.job.recipe.epochs * (self.job.recipe.final_round_factor if self.step.final else 1)
-
     def fit(
         self, model: keras.Model, batches: Callable[[], Iterator], callbacks: Sequence[keras.callbacks.Callback] = ()
     ) -> None:
@@ -38,13 +34,12 @@ class Lesson:
             check_resources(job.run.folder, model, recipe.batch_size, self.forecast_until - number + 1, job.keep_models)
             later_steps = self._later_steps(self.forecast_until - number)
         steps = recipe.steps(len(self.table))
-        watcher = Progress(f"Iteration {number}", self.epochs, steps, later_steps)
+        watcher = Progress(f"Iteration {number}", recipe.epochs, steps, later_steps)
         with watcher.bar:
-            fit_epochs(model, batches, self.epochs, steps, [*callbacks, watcher], self.iteration, job.seed)
+            fit_epochs(model, batches, recipe.epochs, steps, [*callbacks, watcher], self.iteration, job.seed)
 
     def _later_steps(self, iterations: int) -> float:
         recipe, splits = self.job.recipe, self.job.rows["split"]
         rows = sum(part.share * splits.isin(part.splits).sum() for part in recipe.later)
         predicting = _PREDICTION_COST * len(splits) / recipe.batch_size
-        rounds = iterations and iterations - 1 + recipe.final_round_factor
-        return rounds * recipe.epochs * recipe.steps(rows) + (iterations + 1) * predicting
+        return iterations * (recipe.epochs * recipe.steps(rows) + predicting) + predicting

@@ -37,8 +37,6 @@ class Recipe:
     forward: Forward = Forward.CUSTOMIZED
     validation_share: float = 0.0
     """Of Set 3's labels, held out to stop by."""
-    final_round_factor: int = 1
-    """The round that ends a validated run has this many times the epochs."""
     calibration_frames: int = 0
     """Also score the model once it is fitted to each driver on this many frames, which are then not scored."""
     parts: tuple[str, ...] = ()
@@ -67,9 +65,8 @@ ST_GP_PLUS = Recipe(
     learning_rate=0.015,  # High, as this ResNet's pretrained weights are large.
     labeled_weight=0.4,  # Here the weights are the shares of each batch.
     unlabeled_weight=0.6,
-    validation_share=0.2,
-    final_round_factor=3,
-    parts=("pretraining", "symmetry", "occlusion", "context", "face", "alignment", "unlabelled"),
+    validation_share=0.25,
+    parts=("pretraining", "symmetry", "context", "face", "alignment", "unlabelled"),
     preset="full",
 )
 # The baselines share I-DGAZE's schedule: 60 epochs at a constant rate.
@@ -97,9 +94,9 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
         "demo": {"iterations": 3, "epochs": 12, "steps_per_epoch": 80, "image_px": 32, "batch_size": 16},
     },
     "eye_net": {
-        "full": {"iterations": 4, "epochs": 6, "steps_per_epoch": 250},
-        "quick": {"iterations": 2, "epochs": 2, "steps_per_epoch": 200},
-        "demo": {"iterations": 2, "epochs": 2, "steps_per_epoch": 100, "batch_size": 16, "without": ("pretraining",)},
+        "full": {"iterations": 4, "epochs": 4, "steps_per_epoch": 250},
+        "quick": {"iterations": 2, "epochs": 3, "steps_per_epoch": 200},
+        "demo": {"iterations": 2, "epochs": 3, "steps_per_epoch": 100, "batch_size": 16, "without": ("pretraining",)},
     },
     "turkergaze": {name: {} for name in _BASELINE_PRESETS},
     **dict.fromkeys(("mpiigaze", "itracker", "i_dgaze"), _BASELINE_PRESETS),

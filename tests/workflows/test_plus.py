@@ -29,7 +29,7 @@ def off_centre(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def plus_run(off_centre):
-    return train(tiny_plus(steps_per_epoch=100, batch_size=8), off_centre, off_centre.folder.with_name("run"))
+    return train(tiny_plus(steps_per_epoch=180, batch_size=8), off_centre, off_centre.folder.with_name("run"))
 
 
 def test_it_learns_on_a_rig_that_is_not_symmetric(plus_run):
@@ -56,7 +56,7 @@ def test_validation_people_stay_out_until_the_last_round_and_calibrate_the_radiu
 
 
 def test_a_finished_run_stays_finished(plus_run, off_centre):
-    train(tiny_plus(steps_per_epoch=100, batch_size=8, iterations=5), off_centre, plus_run.folder)
+    train(tiny_plus(steps_per_epoch=180, batch_size=8, iterations=5), off_centre, plus_run.folder)
     assert len(plus_run.finished_iterations()) == 2
 
 

@@ -38,14 +38,13 @@ def learn_eye_net(lesson: Lesson) -> keras.Model:
     crops = table[["face", "left_eye", "right_eye"]].astype(object)
     contexts = network_inputs({"context": shapes.pop("context")}, table)["context"]
     del shapes["eyes"]
-    hard = recipe.has("occlusion") and lesson.step.teacher is not None
 
     def batches() -> Iterator[tuple[dict[str, np.ndarray], np.ndarray]]:
         rng = seeded_rng()
         while True:
             chosen = np.searchsorted(chances, rng.uniform(0, chances[-1], recipe.batch_size))
             rows = crops.iloc[chosen]
-            eyes = patches(eye_pairs(rows), EYES_SHAPE[1], EYES_SHAPE[2], rng, hard)
+            eyes = patches(eye_pairs(rows), EYES_SHAPE[1], EYES_SHAPE[2], rng)
             yield {"eyes": eyes, "context": contexts[chosen], **network_inputs(shapes, rows)}, labels[chosen]
 
     def mae_sum_px(truth: Tensor, outputs: Tensor) -> Tensor:
@@ -57,7 +56,7 @@ def learn_eye_net(lesson: Lesson) -> keras.Model:
         misjudged = ops.abs(unit_px * outputs[:, 6] - ops.stop_gradient(mae_sum_px(truth, outputs)) / 2)
         return mae_sum_px(truth, outputs) + _EYE_LOSS_WEIGHT * unit_px * by_eye + misjudged
 
-    steps = lesson.epochs * recipe.steps(len(table))
+    steps = recipe.epochs * recipe.steps(len(table))
     warm_up = int(_WARM_UP_SHARE * steps)
     rate = keras.optimizers.schedules.CosineDecay(
         0.0, steps - warm_up, warmup_target=recipe.learning_rate, warmup_steps=warm_up
