@@ -40,7 +40,7 @@ def extract(
     seat = clip.seat or seat
 
     def work() -> Noted:
-        table, notes = _extract(clip, folder, model_path, seat, on_frame)
+        table, notes = _extract(clip, folder, crops, model_path, seat, on_frame)
         if estimator:
             faces = table.loc[table["status"] == OK, ["face"]].map(lambda path: str(folder / path))
             table = table.join(estimator(faces))
@@ -48,14 +48,19 @@ def extract(
 
     first_frame = 0 if isinstance(clip.media, Path) else clip.media["frame"].iloc[0]
     files = [clip.media] if isinstance(clip.media, Path) else clip.media.drop(columns="frame").stack().dropna()
-    fingerprint = digest(file_stamps(files), model_path is not None, str(seat), estimator is not None)
+    stamps, settings = file_stamps(files), (model_path is not None, str(seat))
+    fingerprint = digest(stamps, settings, estimator is not None)
+    # Other files get another folder, so that a `prepare` which stops halfway spoils no crop of the manifest before.
+    crops = Path("crops") / clip_key(clip) / digest([stamp[:2] for stamp in stamps], settings)[:6]
     table, notes = cached_table(folder / "parts" / clip_key(clip) / f"{first_frame:06d}.csv", fingerprint, work)
     return Seen(table, **notes)
 
 
-def _extract(clip: Clip, folder: Path, model_path: Path | None, seat: Seat, on_frame: Callable[[], object]) -> Noted:
+def _extract(
+    clip: Clip, folder: Path, crops: Path, model_path: Path | None, seat: Seat, on_frame: Callable[[], object]
+) -> Noted:
     model = load_landmark_model(model_path) if model_path else None
-    crops, paths = Path("crops") / clip_key(clip), []
+    paths = []
     (folder / crops).mkdir(parents=True, exist_ok=True)
 
     def keep(frame: int, observation: Observation, ready_cut: Mapping[str, Path] | None = None) -> None:

@@ -62,9 +62,11 @@ def prepare(
         "angles_from": AngleTool(angles_from),
     }
     with claim_folder(out, RECORD):
+        before = None
         if (out / MANIFEST).exists():
+            before = read_table(out / MANIFEST)
             refuse_other_settings(out, read_versioned_json(out / RECORD, FORMAT_VERSION)["settings"], settings)
-            _refuse_to_lose_clips(out, clips)
+            _refuse_to_lose_clips(out, before, clips)
         synthetic = any(clip.synthetic for clip in clips)
         roads = {clip_key(clip): str(clip.road_video.absolute()) for clip in clips if clip.road_video}
         record = {"format_version": FORMAT_VERSION, "synthetic": synthetic, "settings": settings, "road_videos": roads}
@@ -73,6 +75,8 @@ def prepare(
         manifest, warnings = extract_all(sources, out, screen, model_path, Seat(seat), estimator)
         _refuse_unusable(manifest, screen)
         manifest["split"] = assign_splits(manifest, unseen, SplitBy(split_by), seed)
+        if before is not None:  # Columns that the user has added stay.
+            manifest = manifest.join(before.set_index("sample_id").drop(columns=manifest, errors="ignore"), "sample_id")
         write_table(out / MANIFEST, manifest)
         dataset = Dataset.open(out)
         sheet = write_contact_sheet(dataset)
@@ -130,8 +134,8 @@ def choose_landmark_model(clips: Sequence[Clip], named: PathLike | None) -> Path
     return download_landmark_model() if found is None and any(clip.needs_landmarks for clip in clips) else found
 
 
-def _refuse_to_lose_clips(out: Path, clips: Sequence[Clip]) -> None:
-    before = set(read_table(out / MANIFEST)[["driver", "clip"]].itertuples(index=False, name=None))
+def _refuse_to_lose_clips(out: Path, manifest: pd.DataFrame, clips: Sequence[Clip]) -> None:
+    before = set(manifest[["driver", "clip"]].itertuples(index=False, name=None))
     if gone := before - {(clip.driver, clip.name) for clip in clips}:
         driver, clip = min(gone)
         raise UserError(f"{out} holds other data, such as the clip {clip!r} of {driver!r}. Choose another --out.")

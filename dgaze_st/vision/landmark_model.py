@@ -37,7 +37,8 @@ def download_landmark_model() -> Path:
     except (OSError, ValueError) as error:
         raise UserError(
             f"The landmark model {FILE_NAME} is not on this machine, and downloading it failed "
-            f"({type(error).__name__}). Fetch {_URL}, unpack it, and give its folder with --models."
+            f"({type(error).__name__}). Fetch {_URL}, unpack it, and give its folder with --models. "
+            "(For face crops alone, prepare has --no-landmarks.)"
         ) from error
 
 

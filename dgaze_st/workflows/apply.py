@@ -100,8 +100,11 @@ def _trips(
     source: Path, road: PathLike | None, offset_s: float, angles: PathLike | None, objects: PathLike | None
 ) -> list[Trip]:
     if not is_table(source):
-        Video(source)  # Names a missing or unreadable file before any folder is made.
+        for video in filter(None, (source, road)):  # A wrong path is named before any earlier result is touched.
+            Video(Path(video))
         files = [Path(each) if each else None for each in (angles, objects)]
+        if missing := next((each for each in files if each and not each.is_file()), None):
+            raise UserError(f"There is no file {missing}.")
         return [replace(Trip.of(source, road, offset_s), angles=files[0], objects=files[1])]
     if road or offset_s or angles or objects:
         raise UserError(f"{source} is a table of trips: give each its road_video, offset_s, angles and objects there.")

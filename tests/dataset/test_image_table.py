@@ -23,6 +23,20 @@ def test_each_row_keeps_its_own_crop_label_name_and_place(tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["moved", "source"]
 
 
+def test_a_second_prepare_spoils_nothing_if_it_fails_and_keeps_added_columns_if_not(tmp_path):
+    path = crop_table(tmp_path / "source")
+    first, table = prepare(path, tmp_path / "out"), pd.read_csv(path)
+    first.manifest.assign(glasses="yes").to_csv(tmp_path / "out/manifest.csv", index=False)
+    table.assign(face=[*table["face"][1:10], "table.csv", *table["face"][10:]]).to_csv(path, index=False)
+    with pytest.raises(UserError, match="not an image"):
+        prepare(path, tmp_path / "out")
+    rows = Dataset.open(tmp_path / "out").usable_rows()
+    assert [read_image(face)[0, 0, 0] for face in rows["face"]] == list(rows["x"] // 8)
+    table.to_csv(path, index=False)
+    again = prepare(path, tmp_path / "out")
+    assert (set(again.manifest["glasses"]), again.data_hash) == ({"yes"}, first.data_hash)
+
+
 def test_photos_as_people_keep_them(tmp_path):
     folder = tmp_path / "my photos"
     folder.mkdir()

@@ -72,7 +72,7 @@ def _start(lesson: Lesson) -> EyeNet:
     job, teacher = lesson.job, lesson.step.teacher
     known = job.rows[job.rows["x"].notna()]
     with_face = job.recipe.has("face") and bool(has_inputs(known, ["face_place"]).any())
-    contexts = INPUTS["context"].make(known, ()) * (job.recipe.has("context"))
+    contexts = INPUTS["context"].make(known, ()) * job.recipe.has("context")
     net = build_eye_net(contexts, with_face, symmetric=job.recipe.has("symmetry"))
     if teacher is not None:
         net.network.set_weights(load_network(teacher.model).get_weights())
