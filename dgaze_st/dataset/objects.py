@@ -35,7 +35,7 @@ def dgaze_objects(labels: pd.DataFrame) -> pd.DataFrame:
     boxes = labels.reindex(columns=["clip", "frame", *(f"box_{name}" for name in BOX)]).set_axis(
         ["clip", "frame", *BOX], axis=1
     )
-    return boxes.dropna(subset=BOX).assign(**{"class": DGAZE_CLASS, "last_frame": boxes["frame"], "mask": None})
+    return boxes.assign(**{"class": DGAZE_CLASS, "last_frame": boxes["frame"], "mask": None}).dropna(subset=BOX)
 
 
 def _read_boxes(path: Path) -> pd.DataFrame:

@@ -73,7 +73,9 @@ def test_the_whole_thesis_goes_on_where_it_stopped(run, capsys):
     assert pd.read_csv("runs/thesis/pog/object_accuracy.csv")["accuracy"].min() > 0.7
 
 
-def test_pog_reports_its_own_error(run):
+def test_pog_reports_its_own_error(run, squares):
+    run("pog.py", squares.folder, "--out", "no-boxes")
+    assert not Path("no-boxes/object_accuracy.csv").exists()
     run("pog.py", "runs/synthetic/dataset", "--out", "pog")
     errors = pd.read_csv("pog/pog_metrics.csv").query("split == 'unseen'").set_index("predictor")["mae_px"]
     assert errors["pog customized"] < 0.6 * errors["median"]
