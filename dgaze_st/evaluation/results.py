@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from dgaze_st.core.errors import UserError
@@ -36,6 +37,9 @@ class Results:
         names = _method_names([record["settings"] for record in records])
         _check_comparable(runs, records, names)
 
+        lengths = pd.Series([len(run.finished_iterations()) for run in runs], runs)
+        longest = lengths.groupby(np.array(names)).transform("max").to_dict()
+
         def gather(read: Callable[[Run], pd.DataFrame]) -> pd.DataFrame:
             keys = [(name, record["seed"]) for name, record in zip(names, records, strict=True)]
             return (
@@ -47,7 +51,7 @@ class Results:
         return cls(
             {name: record["settings"] for name, record in zip(names, records, strict=True)},
             list(zip(names, runs, strict=True)),
-            gather(lambda run: read_table(run.metrics)),
+            gather(lambda run: _metrics(run, longest[run])),
             gather(lambda run: read_table(run.breakdown)),
             gather(_history),
             gather(lambda run: read_table(run.references)),
@@ -64,6 +68,15 @@ class Results:
     def final_losses(self) -> pd.DataFrame:
         """The last epoch of each iteration."""
         return self.history.drop_duplicates(["method", "seed", "iteration"], keep="last")
+
+
+def _metrics(run: Run, iterations: int) -> pd.DataFrame:
+    """A run that validation ended early keeps its final model to the end. Else a mean would be of the lucky seeds."""
+    metrics, last = read_table(run.metrics), run.final_iteration()
+    later = range(last.number + 1, iterations + 1) if last.final else ()
+    return pd.concat(
+        [metrics, *(metrics[metrics["iteration"] == last.number].assign(iteration=each) for each in later)]
+    )
 
 
 def _history(run: Run) -> pd.DataFrame:

@@ -27,12 +27,12 @@ def error_table(results: Results, split: str) -> pd.DataFrame:
 
 
 def wide_table(table: pd.DataFrame) -> pd.DataFrame:
-    """A row per method and a column per iteration, as text. The other errors are those of the last iteration."""
+    """A row per method and a column per iteration, as text. "Final" is the last iteration that all seeds have."""
     if table.empty:
         return pd.DataFrame()
     rows = []
     for method, part in table.groupby("method", sort=False):
-        last = part.iloc[-1]
+        last = part[(part["seeds"] == part["seeds"].max()).fillna(True)].iloc[-1]
         cells = {
             f"Iteration {row.iteration}": _with_spread(row) for row in part.dropna(subset="iteration").itertuples()
         }

@@ -9,10 +9,10 @@ from scipy.special import softmax
 from dgaze_st.core.screen import Screen
 
 # Sizes are in units of the model's usual MAE. Each prior maps a standard deviation to how often it holds.
-_OFFSET_PRIOR = {0.2: 0.66, 0.7: 0.32, 5.0: 0.02}
+_OFFSET_PRIOR = {0.2: 0.75, 0.7: 0.245, 5.0: 0.005}
 """A driver's offset is mostly small, but a camera may have been moved."""
 _SLOPE_PRIOR = {0.04: 0.8, 0.2: 0.2}
-_NOISE_SCALES = (0.4, 0.65, 1.0, 1.6)
+_NOISE_SCALES = (0.4, 0.65, 1.0, 1.6, 2.6)
 _NOISE_DEGREES_OF_FREEDOM = 3
 """Student's t: a slipped landmark or a wrong label is then not taken for an offset."""
 _OFFSETS = 0.4 * np.sinh(np.linspace(-4.5, 4.5, 301))

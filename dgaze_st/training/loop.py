@@ -40,6 +40,7 @@ def run_iteration(job: Job, number: int, forecast_until: int | None = None) -> N
     keras.backend.clear_session()
     seed_everything(job.seed, number)
     network = _LEARNERS[recipe.network](Lesson(job, iteration, step, table, forecast_until))
+    keras.backend.clear_session()  # Frees the optimizer, which is twice the network's size, before saving needs room.
     _write_results(job, iteration, step, network)
     if job.keep_models and (step.final or not recipe.validation_share):  # Until then, validation may go back to one.
         for old in job.run.finished_iterations()[: -job.keep_models]:

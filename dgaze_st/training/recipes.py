@@ -95,7 +95,7 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
     },
     "eye_net": {
         "full": {"iterations": 4, "epochs": 4, "steps_per_epoch": 250},
-        "quick": {"iterations": 2, "epochs": 3, "steps_per_epoch": 200},
+        "quick": {"iterations": 2, "epochs": 2, "steps_per_epoch": 200},
         "demo": {"iterations": 2, "epochs": 3, "steps_per_epoch": 100, "batch_size": 16, "without": ("pretraining",)},
     },
     "turkergaze": {name: {} for name in _BASELINE_PRESETS},

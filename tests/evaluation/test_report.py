@@ -11,6 +11,7 @@ from dgaze_st.evaluation.errors import point_errors
 from dgaze_st.evaluation.figures import mae_by_iteration
 from dgaze_st.evaluation.report import report
 from dgaze_st.evaluation.results import Results
+from dgaze_st.evaluation.tables import error_table, wide_table
 
 
 def variant(run, folder, mae_px, settings=None, **record):
@@ -82,3 +83,12 @@ def test_errors_by_region_and_by_a_column_added_after_training(st_gp_run, square
     (tmp_path / "report/mine.csv").touch()
     report([st_gp_run.folder], tmp_path / "report")
     assert (path.exists(), (tmp_path / "report/mine.csv").exists()) == (False, True)
+
+
+@pytest.mark.parametrize(("ended", "final"), [(True, "152.5 ± 70.0"), (False, "152.0 ± 70.7")])
+def test_a_seed_with_fewer_iterations_stays_in_the_final_mean(st_gp_run, tmp_path, ended, final):
+    runs = [variant(st_gp_run, tmp_path / str(seed), 100 + 100 * seed, seed=seed) for seed in range(2)]
+    shutil.rmtree(runs[1] / "iteration_03")
+    pd.read_csv(runs[1] / "metrics.csv").query("iteration < 3").to_csv(runs[1] / "metrics.csv", index=False)
+    (runs[1] / "iteration_02/validation.json").write_text(json.dumps({"final": ended}))
+    assert wide_table(error_table(Results.load(runs), "unseen"))["Final MAE"][0] == final
