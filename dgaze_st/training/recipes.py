@@ -91,7 +91,7 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
     "thesis_cnn": {
         "thesis": {},
         "quick": {"iterations": 3, "epochs": 20, "steps_per_epoch": 200, "image_px": 45, "keep_aspect": True},
-        "demo": {"iterations": 3, "epochs": 12, "steps_per_epoch": 80, "image_px": 32, "batch_size": 16},
+        "demo": {"iterations": 3, "epochs": 10, "steps_per_epoch": 80, "image_px": 32, "batch_size": 16},
     },
     "eye_net": {
         "full": {"iterations": 4, "epochs": 4, "steps_per_epoch": 250},
