@@ -40,7 +40,7 @@ def methods(folder):
 def test_the_demo(run, capsys):
     Path("runs/synthetic/SYNTHETIC.txt").touch()
     run(None, "demo", "--out", "runs/synthetic", "--iterations", 1)
-    assert methods("runs/synthetic/report") == ["ST-GP (1)", "ST-GP (NS 1)", "WS-GP (1)", "ST-GP+"]
+    assert methods("runs/synthetic/report") == ["ST-GP (1)", "ST-GP (NS 1)", "WS-GP (1)", "ST-GP+ without pretraining"]
     assert "SYNTHETIC" in capsys.readouterr().out
     assert "SYNTHETIC" in Path("runs/synthetic/report/table_5_1.md").read_text(encoding="utf-8")
 

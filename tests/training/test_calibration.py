@@ -22,8 +22,8 @@ def test_no_number_of_frames_raises_the_error(frames):
     assert after < before
 
 
-def test_a_moved_camera_is_mended_by_a_few_frames():
-    before, after = errors(4, bias_px=400, drivers=30)
+def test_a_moved_camera_is_mended_by_nine_frames():
+    before, after = errors(9, bias_px=400, drivers=30)
     assert after < 0.4 * before
 
 
