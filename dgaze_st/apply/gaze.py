@@ -9,7 +9,7 @@ from dgaze_st.apply.camera import camera_differences
 from dgaze_st.apply.trained_model import TrainedModel, usual_point
 from dgaze_st.core.choices import Recentre
 from dgaze_st.core.screen import Screen
-from dgaze_st.core.tables import ANGLES, HEAD_POSE, OK, POINT, RADIUS
+from dgaze_st.core.tables import ANGLES, HEAD_POSE, OK, OTHER_TARGETS, POINT, RADIUS
 from dgaze_st.labels import pog
 from dgaze_st.labels.angles import gaze_angles
 from dgaze_st.vision.observation import BLINK, HEAD_TURNED, UNRELIABLE
@@ -75,6 +75,7 @@ def estimate_gaze(
     frames = frames.join(measured[[*HEAD_POSE, "face_x", "face_y", "face_side"]])
     if model and RADIUS in measured:
         frames[RADIUS] = measured[RADIUS].where(status == OK) * np.sqrt(np.prod(scale))
+    frames = frames.join(measured.filter(OTHER_TARGETS).where(status == OK, axis=0))
     source = ", ".join(sorted(set(angles["angle_source"][status == OK]) - {""})) or "none"
     return Gaze(frames, origin, source, shift_px is not None, note)
 

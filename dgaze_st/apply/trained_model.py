@@ -52,7 +52,7 @@ class TrainedModel:
     @classmethod
     def _of_run(cls, run: Run) -> Self:
         record, iteration = run.record(), run.final_iteration()
-        labels = read_table(run.iteration(1).train).query("split == 'set3'")[POINT].to_numpy()
+        labels = read_table(run.iteration(1).train).query("split == 'set3'")[POINT].dropna().to_numpy()
         name = f"{record['settings']['title']}, iteration {iteration.number}"
         usual_px = usual_mae_px(read_table(run.metrics), Screen(*record["data"]["screen"]))
         return cls(name, iteration.model, record["data"], usual_point(labels).tolist(), usual_px)
@@ -72,7 +72,7 @@ class TrainedModel:
         network = self._network
         from dgaze_st.training.prediction import predict_points
 
-        points = predict_points(network, rows)
+        points = predict_points(network, rows, self.data.get("zones", ()))
         if self.calibration:
             points[POINT] = self.calibration(points[POINT].to_numpy()).round(2)
         return points

@@ -33,6 +33,14 @@ class Forward(StrEnum):
     """One for all, from the drivers of Sets 1 to 3."""
 
 
+class Precision(StrEnum):
+    """The arithmetic of training. Weights, losses and last layers are always float32."""
+
+    FLOAT32 = "float32"
+    MIXED = "mixed"
+    """bfloat16 where the hardware has it."""
+
+
 class Recentre(StrEnum):
     """When `apply` moves a model's points so that the trip's forward direction lands on the training data's."""
 

@@ -8,7 +8,7 @@ import pandas as pd
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.files import PathLike, digest, read_versioned_json
 from dgaze_st.core.screen import Screen
-from dgaze_st.core.tables import CROPS, OK, read_table
+from dgaze_st.core.tables import CROPS, OK, OTHER_TARGETS, read_table
 
 FORMAT_VERSION = 1
 RECORD = "dataset.json"
@@ -43,7 +43,7 @@ class Dataset:
         settings, manifest = record["settings"], read_table(folder / MANIFEST)
         if missing := [name for name in _IDENTITY if name not in manifest]:
             raise UserError(f"{folder / MANIFEST} has no column {missing[0]!r}. Save it with commas between its cells.")
-        data_hash = digest(manifest[_IDENTITY].round(1).to_csv(index=False, lineterminator="\n"))
+        data_hash = digest(manifest.filter(_IDENTITY + OTHER_TARGETS).round(1).to_csv(index=False, lineterminator="\n"))
         screen = Screen(*settings["screen"])
         return cls(
             folder, manifest, screen, record["synthetic"], settings["landmarks"], data_hash, record["road_videos"]

@@ -45,9 +45,13 @@ def read_versioned_json(path: Path, newest_version: int) -> dict[str, Any]:
         version = content["format_version"]
     except (ValueError, KeyError, TypeError) as error:
         raise UserError(f"{path} is damaged, or was not written by dgaze_st ({error}).") from error
-    if version > newest_version:
-        raise UserError(f"{path} has format version {version}; this release reads up to {newest_version}. Upgrade it.")
+    check_version(path, version, newest_version)
     return content
+
+
+def check_version(path: Path, version: object, newest_version: int) -> None:
+    if version not in range(1, newest_version + 1):
+        raise UserError(f"{path} has format version {version}; this release reads up to {newest_version}. Upgrade it.")
 
 
 @contextmanager
@@ -85,6 +89,11 @@ def refuse_other_settings(folder: Path, stored: Mapping[str, Any], wanted: Mappi
 
 def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 def safe_name(name: str) -> str:

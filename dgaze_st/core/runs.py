@@ -92,6 +92,23 @@ class Run:
         """The last iteration's errors by driver and by region of the screen."""
         return self.folder / "breakdown.csv"
 
+    @property
+    def direction_metrics(self) -> Path:
+        return self.folder / "direction_metrics.csv"
+
+    @property
+    def zone_metrics(self) -> Path:
+        return self.folder / "zone_metrics.csv"
+
+    @property
+    def confusion(self) -> Path:
+        return self.folder / "confusion.csv"
+
+    @property
+    def pretraining(self) -> Path:
+        """The folder of an MTGLS run's own encoder."""
+        return self.folder / "pretraining"
+
     def iteration(self, number: int) -> Iteration:
         return Iteration(number, self.folder / f"iteration_{number:02d}")
 

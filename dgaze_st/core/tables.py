@@ -10,13 +10,22 @@ from dgaze_st.core.files import atomic
 POINT = ["x", "y"]
 RADIUS = "radius_px"
 ANGLES = ["pitch_deg", "yaw_deg"]
+GAZE_DIRECTION = ["gaze_pitch_deg", "gaze_yaw_deg"]
+"""A label, like the point. `ANGLES` are estimates, which PoG starts from."""
+ZONE = "zone"
+OTHER_TARGETS = [*GAZE_DIRECTION, ZONE]
+TARGETS = [*POINT, *OTHER_TARGETS]
 HEAD_POSE = ["head_pitch_deg", "head_yaw_deg", "head_roll_deg"]
 EYE_FEATURES = ["pupil_dx", "pupil_dy", "eye_openness"]
-CROPS = ["face", "left_eye", "right_eye"]
+EYES = ["left_eye", "right_eye"]
+CROPS = ["face", *EYES]
 SPLITS = ["set1", "set2", "set3", "unseen"]
 OK = "ok"
 
-_TEXT = ["sample_id", "driver", "clip", "trip", "status", "split", "source", "angle_source", "object", "group", *CROPS]
+_TEXT = [
+    *("sample_id", "driver", "clip", "trip", "status", "split", "source", "angle_source"),
+    *("object", "group", ZONE, "predicted", *CROPS),
+]
 
 
 def read_table(path: Path) -> pd.DataFrame:

@@ -7,7 +7,7 @@ import numpy as np
 
 from dgaze_st.core.datasets import Dataset
 from dgaze_st.core.files import atomic
-from dgaze_st.core.tables import CROPS
+from dgaze_st.core.tables import EYES
 from dgaze_st.vision.eyes import measure_eye
 from dgaze_st.vision.images import read_image, resize, write_image
 
@@ -22,7 +22,7 @@ def contact_sheet(dataset: Dataset, count: int = 40) -> np.ndarray:
     rows = dataset.usable_rows().sample(frac=1, random_state=0)
     turn = rows.groupby("driver").cumcount().sort_values(kind="stable")
     chosen = rows.loc[turn.index[:count].sort_values()]
-    eyes = [name for name in reversed(CROPS[1:]) if chosen[name].notna().any()]
+    eyes = [name for name in reversed(EYES) if chosen[name].notna().any()]
     tiles = [_tile(row, eyes) for row in chosen.to_dict("records")]
     tiles += [np.full_like(tiles[0], 255)] * (-len(tiles) % _COLUMNS)
     return np.vstack([np.hstack(tiles[start : start + _COLUMNS]) for start in range(0, len(tiles), _COLUMNS)])

@@ -10,7 +10,7 @@ import pandas as pd
 from dgaze_st.core.cache import Noted, cached_table, file_stamps
 from dgaze_st.core.choices import Seat
 from dgaze_st.core.files import digest, safe_name
-from dgaze_st.core.tables import CROPS, OK
+from dgaze_st.core.tables import CROPS, EYES, OK
 from dgaze_st.dataset.clips import Clip, Seen
 from dgaze_st.vision.eyes import mean_of_eyes, measure_eye
 from dgaze_st.vision.following import follow_driver
@@ -21,7 +21,6 @@ from dgaze_st.vision.tracker import find_driver
 
 AngleEstimator = Callable[[pd.DataFrame], pd.DataFrame]
 """From rows with a `face` to `pitch_deg`, `yaw_deg` and `angle_source`."""
-_EYES = CROPS[1:]
 
 
 def clip_key(clip: Clip) -> str:
@@ -84,7 +83,7 @@ def _observe_images(
     for row in images.to_dict("records"):
         ready_cut = {name: Path(row[name]) for name in CROPS if pd.notna(row[name])}
         pictures = {name: read_image(path) for name, path in ready_cut.items()}
-        eyes = [measure_eye(pictures[name]) for name in _EYES if name in pictures]
+        eyes = [measure_eye(pictures[name]) for name in EYES if name in pictures]
         found = Observation(OK)
         if "face" not in pictures:
             photo = read_image(row["image"])

@@ -7,7 +7,7 @@ import pandas as pd
 
 from dgaze_st.core.choices import AngleTool
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.tables import ANGLES, CROPS, HEAD_POSE, POINT, SPLITS
+from dgaze_st.core.tables import ANGLES, CROPS, EYES, GAZE_DIRECTION, HEAD_POSE, POINT, SPLITS
 from dgaze_st.core.user_tables import (
     existing_files,
     one_of,
@@ -28,20 +28,22 @@ _ROWS_PER_PART = 500
 
 def image_table_clips(path: Path, tool: AngleTool) -> list[Clip]:
     check_tool(path, tool)
-    table = read_user_table(path, ["driver"], numbers=[*POINT, *ANGLE_COLUMNS[tool], *HEAD_POSE, "success"])
+    numbers = [*POINT, *GAZE_DIRECTION, *ANGLE_COLUMNS[tool], *HEAD_POSE, "success"]
+    table = read_user_table(path, ["driver"], numbers=numbers)
     _check(path, table)
-    table = table.assign(**convert_angles(path, table, tool))
-    given = table.reindex(columns=[*IMAGES, *ANGLES, "clip"]).astype(object)
-    table["clip"] = given["clip"].fillna(DEFAULT_CLIP)
-    table["frame"] = table.groupby(["driver", "clip"]).cumcount()
-    table["source"] = given["image"].fillna(given["face"])
-    table["source_line"] = table.index
-    media = pd.DataFrame({"frame": table["frame"], **{name: existing_files(path, given[name]) for name in IMAGES}})
-    has_angles = given[[*ANGLES, "left_eye", "right_eye"]].notna().any(axis=1)
+    given = table.reindex(columns=IMAGES).astype(object)
+    table = table.assign(**convert_angles(path, table, tool), source=given["image"].fillna(given["face"]))
+    files = pd.DataFrame({name: existing_files(path, given[name]) for name in IMAGES})
+    return clips_of_rows(table.drop(columns=IMAGES, errors="ignore").assign(source_line=table.index), files)
 
-    parts = table.drop(columns=IMAGES, errors="ignore").groupby(
-        [table["driver"], table["clip"], table["frame"] // _ROWS_PER_PART], sort=False
-    )
+
+def clips_of_rows(table: pd.DataFrame, files: pd.DataFrame) -> list[Clip]:
+    """`table` has each row's `driver` and labels, and `files` its images."""
+    table = table.assign(clip=table.reindex(columns=["clip"])["clip"].astype(object).fillna(DEFAULT_CLIP))
+    table["frame"] = table.groupby(["driver", "clip"]).cumcount()
+    media = files.reindex(columns=IMAGES).assign(frame=table["frame"])
+    has_angles = table.reindex(columns=ANGLES).join(media[EYES]).notna().any(axis=1)
+    parts = table.groupby([table["driver"], table["clip"], table["frame"] // _ROWS_PER_PART], sort=False)
     return [
         Clip(driver, clip, media.loc[rows.index], partial(_annotate, rows), not has_angles[rows.index].all())
         for (driver, clip, _), rows in parts
@@ -59,6 +61,10 @@ def _check(path: Path, table: pd.DataFrame) -> None:
     refuse_rows(path, table[pictures].isna().all(axis=1), f"{' or '.join(pictures)} is empty")
     require_filled(path, table, ["driver"])
     require_together(path, table, *POINT)
+    require_together(path, table, *GAZE_DIRECTION)
+    refuse_rows(
+        path, (table.reindex(columns=GAZE_DIRECTION).abs() > (90, 180)).any(axis=1), "this is no gaze direction"
+    )
     refuse_lookalikes(
         path, table.drop(columns=ANGLE_COLUMNS[AngleTool.OPENFACE], errors="ignore"), {"x": "x", "y": "y"}
     )

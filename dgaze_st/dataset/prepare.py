@@ -12,7 +12,7 @@ from dgaze_st.core.datasets import FORMAT_VERSION, MANIFEST, RECORD, Dataset
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.files import PathLike, claim_folder, read_versioned_json, refuse_other_settings, write_json
 from dgaze_st.core.screen import DGAZE_SCREEN, Screen
-from dgaze_st.core.tables import OK, POINT, SPLITS, read_table, write_table
+from dgaze_st.core.tables import OK, POINT, SPLITS, TARGETS, read_table, write_table
 from dgaze_st.dataset.clips import Clip, Seen
 from dgaze_st.dataset.contact_sheet import write_contact_sheet
 from dgaze_st.dataset.extraction import AngleEstimator, clip_key, extract
@@ -113,13 +113,14 @@ def summarise(dataset: Dataset) -> str:
     manifest = dataset.manifest
     usable = manifest[manifest["status"] == OK]
     misses = manifest["status"][manifest["status"] != OK].value_counts()
+    labelled = usable.filter(TARGETS).notna().any(axis=1).sum()
     splits = usable["split"].value_counts()
     unseen = manifest["driver"][manifest["split"] == "unseen"].unique()
     return "\n".join(
         [
             f"{dataset.folder}: {len(manifest):,} frames of {manifest['driver'].nunique()} driver(s)"
             + (", SYNTHETIC" if dataset.synthetic else ""),
-            f"  usable faces: {len(usable):,}, of which {usable['x'].notna().sum():,} have a label",
+            f"  usable faces: {len(usable):,}, of which {labelled:,} have a label",
             f"  misses: {', '.join(f'{count:,} {status}' for status, count in misses.items()) or 0}",
             f"  labels clamped to the screen: {manifest['clamped'].sum():,}",
             f"  splits: {', '.join(f'{name} {splits.get(name, 0):,}' for name in SPLITS)}",

@@ -9,6 +9,7 @@ from dgaze_st.core.errors import UserError
 from dgaze_st.core.screen import Screen
 from dgaze_st.core.user_tables import has_column
 from dgaze_st.dataset.clips import Clip
+from dgaze_st.dataset.columbia import columbia_clips
 from dgaze_st.dataset.dgaze import dgaze_clips
 from dgaze_st.dataset.image_table import image_table_clips
 from dgaze_st.dataset.trip_clips import trip_clips
@@ -42,7 +43,7 @@ def _clips_of(source: Path, screen: Screen, tool: AngleTool) -> list[Clip]:
     if not source.exists():
         raise UserError(f"{source} does not exist.")
     if source.is_dir():
-        return dgaze_clips(source, tool)
+        return columbia_clips(source, screen) or dgaze_clips(source, tool)
     if not is_table(source):
         return trip_clips([Trip.of(source)], screen, tool)
     return (

@@ -7,7 +7,7 @@ import pandas as pd
 
 from dgaze_st.core.choices import SplitBy
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.tables import OK
+from dgaze_st.core.tables import OK, TARGETS
 
 UNSEEN_SHARE = 3 / 20
 SHARES = {"set1": 0.415, "set2": 0.415, "set3": 0.17}
@@ -22,13 +22,13 @@ def check_unseen(unseen: Sequence[str], drivers: Sequence[str]) -> None:
 
 
 def assign_splits(rows: pd.DataFrame, unseen: Sequence[str] | None, by: SplitBy, seed: int) -> pd.Series:
-    """The split of each row, from its `driver`, `clip`, `status` and `x`. A `split` that is filled in is kept.
+    """The split of each row, from its `driver`, `clip`, `status` and labels. A `split` that is filled in is kept.
 
     Where only some rows have labels, those are Set 3 and the others are shared between Sets 1 and 2.
     """
     rng = np.random.default_rng(seed)
     split = rows["split"].astype(object)
-    labelled = rows["x"].notna()
+    labelled = rows.filter(TARGETS).notna().any(axis=1)
     if unseen is None:
         unseen = _draw_unseen(rows[labelled] if labelled.any() else rows, rng) if split.isna().all() else []
     held_out = rows["driver"].isin([*unseen, *rows["driver"][split == "unseen"]])

@@ -7,8 +7,9 @@ import pandas as pd
 
 from dgaze_st.core.runs import Run
 from dgaze_st.core.screen import Screen
-from dgaze_st.core.tables import POINT, read_table, write_table
+from dgaze_st.core.tables import GAZE_DIRECTION, POINT, ZONE, read_table, write_table
 from dgaze_st.evaluation.errors import ERRORS, errors_by, errors_by_split, median_predictions, paired
+from dgaze_st.evaluation.other_targets import confusion, direction_scores, paired_targets, zone_scores
 from dgaze_st.training.calibration import Calibration
 
 CALIBRATED = "driver, calibrated"
@@ -27,6 +28,7 @@ def score_run(run: Run, rows: pd.DataFrame, pog: pd.DataFrame | None, screen: Sc
     if pog is not None and rows["x"].isna().all():
         write_table(run.pog_agreement, score_each("iteration", predictions, pog.join(rows["split"])))
     write_table(run.breakdown, _breakdown(paired(predictions[max(predictions)], rows), screen, calibration_frames))
+    _score_other_targets(run, predictions[max(predictions)], rows)
     write_table(run.metrics, score_each("iteration", predictions, rows))
 
 
@@ -51,6 +53,15 @@ def calibrate_drivers(both: pd.DataFrame, screen: Screen, frames: int, usual_px:
             fitted = Calibration.fit(predicted, truth, screen, usual_px)
             rest.append(own[frames:].assign(**dict(zip(POINT, fitted(own[frames:][POINT].to_numpy()).T, strict=True))))
     return pd.concat(rest)
+
+
+def _score_other_targets(run: Run, predictions: pd.DataFrame, rows: pd.DataFrame) -> None:
+    if GAZE_DIRECTION[0] in predictions:
+        write_table(run.direction_metrics, direction_scores(paired_targets(predictions, rows)))
+    if ZONE in predictions:
+        counts = confusion(paired_targets(predictions, rows))
+        write_table(run.confusion, counts)
+        write_table(run.zone_metrics, zone_scores(counts, ["split"]))
 
 
 def _breakdown(both: pd.DataFrame, screen: Screen, calibration_frames: int) -> pd.DataFrame:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.tables import POINT
+from dgaze_st.core.tables import OTHER_TARGETS, POINT, TARGETS
 from dgaze_st.core.user_tables import read_user_table, refuse_rows, require_together
 from dgaze_st.dataset.manifest import COLUMNS
 
@@ -27,19 +27,26 @@ class Rows:
 
 def hide_truth(rows: pd.DataFrame) -> pd.DataFrame:
     """All that training may know: no truth outside Set 3, nor any column from which it could be worked out."""
-    kept = rows.reindex(columns=[name for name in COLUMNS if name != "clamped"])
-    kept.loc[kept["split"] != "set3", POINT] = np.nan
+    kept = rows.reindex(columns=[name for name in COLUMNS if name != "clamped"] + OTHER_TARGETS)
+    kept.loc[kept["split"] != "set3", TARGETS] = np.nan
     return kept
 
 
 def training_table(
-    rows: pd.DataFrame, parts: Sequence[Rows], labels: Callable[[Labeller], pd.DataFrame], rng: np.random.Generator
+    rows: pd.DataFrame,
+    parts: Sequence[Rows],
+    labels: Callable[[Labeller], pd.DataFrame],
+    rng: np.random.Generator,
+    other_targets: Sequence[str] = (),
 ) -> pd.DataFrame:
-    """Build the table from nothing. `labels` gives a labeller's `sample_id, x, y`; rows that it lacks stay out."""
+    """Build the table from nothing. `labels` gives a labeller's `sample_id, x, y`; rows that it lacks stay out,
+    unless they have one of the `other_targets`.
+    """
     tables = []
     for part in parts:
         pool = rows[rows["split"].isin(part.splits)].drop(columns=POINT)
-        pool = pool.merge(labels(part.labeller)[["sample_id", *POINT]].dropna(), on="sample_id")
+        pool = pool.merge(labels(part.labeller)[["sample_id", *POINT]], on="sample_id")
+        pool = pool.dropna(subset=["x", *other_targets], how="all")
         drawn = pool if part.share == 1 else pool.sample(frac=part.share, random_state=rng)
         tables.append(drawn.assign(label_source=part.labeller, labeled=part.labeller == "truth"))
     table = pd.concat(tables, ignore_index=True)

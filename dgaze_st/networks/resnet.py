@@ -32,24 +32,31 @@ def imagenet_input(size_px: int, name: str) -> tuple[Tensor, Tensor]:
 
 def load_torch_weights(model: keras.Model, tensors: Mapping[str, np.ndarray], source: object) -> None:
     """Fill every convolution, batch norm and dense layer from PyTorch's tensors of the same name."""
-    for layer in model.layers:
-        if isinstance(layer, layers.BatchNormalization):
-            parts = ["weight", "bias", "running_mean", "running_var"]
-        elif isinstance(layer, layers.Conv2D | layers.Dense):
-            parts = ["weight", "bias"][: len(layer.weights)]
-        else:
-            continue
-        for variable, part in zip(layer.weights, parts, strict=True):
-            key = f"{layer.name}.{part}"
-            if key not in tensors:
-                raise UserError(f"{source} has no tensor {key}, so it does not hold this network's weights.")
-            value = tensors[key].astype(np.float32)
-            value = value.transpose(2, 3, 1, 0) if value.ndim == 4 else value.T
-            if value.ndim == 4 and variable.shape[2] == 1:  # A grey image is the same in all three colours.
-                value = value.sum(axis=2, keepdims=True)
-            if value.shape != tuple(variable.shape):
-                raise UserError(f"{source}: {key} has the shape {tensors[key].shape}, which is another network's.")
-            variable.assign(value)
+    for key, variable in _by_torch_name(model).items():
+        if key not in tensors:
+            raise UserError(f"{source} has no tensor {key}, so it does not hold this network's weights.")
+        value = tensors[key].astype(np.float32)
+        value = value.transpose(2, 3, 1, 0) if value.ndim == 4 else value.T
+        if value.ndim == 4 and variable.shape[2] == 1:  # A grey image is the same in all three colours.
+            value = value.sum(axis=2, keepdims=True)
+        if value.shape != tuple(variable.shape):
+            raise UserError(f"{source}: {key} has the shape {tensors[key].shape}, which is another network's.")
+        variable.assign(value)
+
+
+def torch_weights(model: keras.Model) -> dict[str, np.ndarray]:
+    """What `load_torch_weights` reads."""
+    values = {key: variable.numpy() for key, variable in _by_torch_name(model).items()}
+    return {key: (each.transpose(3, 2, 0, 1) if each.ndim == 4 else each.T).copy() for key, each in values.items()}
+
+
+def _by_torch_name(model: keras.Model) -> dict[str, keras.Variable]:
+    return {
+        f"{layer.name}.{part}": variable
+        for layer in model.layers
+        if isinstance(layer, layers.BatchNormalization | layers.Conv2D | layers.Dense)
+        for variable, part in zip(layer.weights, ["weight", "bias", "running_mean", "running_var"], strict=False)
+    }
 
 
 def _block(x: Tensor, width: int, stride: int, bottleneck: bool, name: str) -> Tensor:

@@ -21,9 +21,9 @@ class L2csEstimator:
 
     def __call__(self, rows: pd.DataFrame) -> pd.DataFrame:
         network = self._network
-        from dgaze_st.training.prediction import predict_points
+        from dgaze_st.training.prediction import predict_values
 
-        angles = predict_points(network, rows, ANGLES)
+        angles = pd.DataFrame(predict_values(network, rows).round(2), rows.index, ANGLES)
         return angles.assign(angle_source=pd.Series("l2cs", rows.index).where(angles["yaw_deg"].notna()))
 
     @cached_property

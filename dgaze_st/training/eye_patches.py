@@ -1,4 +1,4 @@
-"""ST-GP+'s view of the eyes: grey, standardised, and in training made harder in ways that leave the gaze as it is."""
+"""Eyes as ST-GP+ and MTGLS see them: grey, standardised, and in training made harder without moving the gaze."""
 
 from functools import lru_cache
 
@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import pandas as pd
 
+from dgaze_st.core.tables import CROPS, EYES
 from dgaze_st.vision.crops import EYE_PX, Square, crop
 from dgaze_st.vision.images import grey, read_image, resize
 
@@ -18,19 +19,25 @@ _CACHED_EYES = 20_000
 
 
 def eye_pairs(rows: pd.DataFrame) -> np.ndarray:
-    """(rows, 2, 64, 64): the left eye, and the right eye mirrored. A row with no eye crops gets them from its face."""
-    pairs = np.empty((len(rows), 2, EYE_PX, EYE_PX), np.uint8)
-    for side, name in enumerate(_EYES_IN_FACE):
-        for place, (eye, face) in enumerate(zip(rows.get(name, [None] * len(rows)), rows["face"], strict=True)):
-            source, within = (eye, None) if isinstance(eye, str | np.ndarray) else (face, name)
-            pairs[place, side] = _read_eye(source, within) if isinstance(source, str) else _eye(source, within)
+    """(rows, 2, 64, 64): the left eye, and the right eye mirrored."""
+    crops = rows.reindex(columns=CROPS).to_numpy(object).repeat(2, axis=0)
+    pairs = read_eyes(crops, np.arange(len(crops)) % 2).reshape(len(rows), 2, EYE_PX, EYE_PX)
     pairs[:, 1] = pairs[:, 1, :, ::-1]
     return pairs
 
 
-def patches(pairs: np.ndarray, height: int, width: int, rng: np.random.Generator | None = None) -> np.ndarray:
-    """(rows, 2, height, width, 1). With `rng`, each eye is shifted, scaled, rolled and relit on its own."""
-    eyes = pairs.reshape(-1, EYE_PX, EYE_PX)
+def read_eyes(crops: np.ndarray, sides: np.ndarray) -> np.ndarray:
+    """From each row of (face, left eye, right eye), the eye of side 0 or 1. With no such crop, the face gives it."""
+    eyes = np.empty((len(crops), EYE_PX, EYE_PX), np.uint8)
+    for place, ((face, *pair), side) in enumerate(zip(crops, sides, strict=True)):
+        source, within = (pair[side], None) if isinstance(pair[side], str | np.ndarray) else (face, EYES[side])
+        eyes[place] = _read_eye(source, within) if isinstance(source, str) else _eye(source, within)
+    return eyes
+
+
+def patches(crops: np.ndarray, height: int, width: int, rng: np.random.Generator | None = None) -> np.ndarray:
+    """From (..., 64, 64) to (..., height, width, 1). With `rng`, each eye is shifted, scaled, rolled and relit."""
+    eyes = crops.reshape(-1, EYE_PX, EYE_PX)
     noise = np.zeros((len(eyes), 4)) if rng is None else rng.uniform(-1, 1, (len(eyes), 4))
     step, roll = _VIEW_PX / width * np.exp(0.15 * noise[:, 0]), 0.12 * noise[:, 1]
     linear = step[:, None, None] * np.stack([np.cos(roll), -np.sin(roll), np.sin(roll), np.cos(roll)], 1).reshape(
@@ -44,7 +51,7 @@ def patches(pairs: np.ndarray, height: int, width: int, rng: np.random.Generator
     ]
     pixels = np.array(cut, np.float32) + 3
     pixels = standardise(pixels if rng is None else _relight(pixels, rng))
-    return pixels.reshape(len(pairs), 2, height, width, 1)
+    return pixels.reshape(*crops.shape[:-2], height, width, 1)
 
 
 def standardise(pixels: np.ndarray) -> np.ndarray:

@@ -12,7 +12,6 @@ from dgaze_st.core.errors import UserError
 from dgaze_st.core.runs import Iteration
 from dgaze_st.core.tables import read_table, write_table
 from dgaze_st.training.checkpoints import restore_checkpoint, save_checkpoint
-from dgaze_st.training.generator import Batch
 
 
 def seed_everything(*parts: int) -> None:
@@ -20,11 +19,11 @@ def seed_everything(*parts: int) -> None:
 
 
 @contextmanager
-def _plain_errors(batches: Iterator[Batch]) -> Iterator[Iterator[Batch]]:
+def _plain_errors(batches: Iterator) -> Iterator[Iterator]:
     """TensorFlow wraps a generator's error in pages of its own, so the error is kept and raised as it was."""
     errors: list[UserError] = []
 
-    def watched() -> Iterator[Batch]:
+    def watched() -> Iterator:
         try:
             yield from batches
         except UserError as error:
@@ -41,7 +40,7 @@ def _plain_errors(batches: Iterator[Batch]) -> Iterator[Iterator[Batch]]:
 
 def fit_epochs(
     model: keras.Model,
-    batches: Callable[[], Iterator[Batch]],
+    batches: Callable[[], Iterator],
     epochs: int,
     steps: int,
     callbacks: Sequence[keras.callbacks.Callback],
@@ -66,8 +65,8 @@ def fit_epochs(
         logs = {name: float(f"{values[0]:.7g}") for name, values in fitted.history.items()}
         if not math.isfinite(logs["loss"]):
             raise UserError(
-                f"Training diverged in epoch {epoch + 1} of iteration {iteration.number}: the loss is {logs['loss']}. "
-                f"No labels were written. Look for absurd labels in {iteration.train}."
+                f"Training diverged in epoch {epoch + 1} of {iteration.folder}: the loss is {logs['loss']}. "
+                "No labels were written. Look for absurd labels in the data, or lower the learning rate."
             )
         history.append({"epoch": epoch + 1, **logs})
         write_table(iteration.history, pd.DataFrame(history))

@@ -84,7 +84,7 @@ class Progress(keras.callbacks.Callback):
                 self._later_steps = None
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        self.bar.set_postfix(loss=f"{logs['loss']:.1f}")
+        self.bar.set_postfix(loss=f"{logs['loss']:.4g}")
         if self.bar.disable and time.perf_counter() - self._said_s > _LINE_INTERVAL_S:  # A log file has no bar.
             self._said_s = time.perf_counter()
-            say(f"  epoch {epoch + 1} of {self._epochs}: loss {logs['loss']:.1f}")
+            say(f"  epoch {epoch + 1} of {self._epochs}: loss {logs['loss']:.4g}")

@@ -1,5 +1,6 @@
 """What networks are fed. A network asks for inputs by name, so one function serves every network, in any use."""
 
+import zlib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -117,7 +118,14 @@ def _context(rows: pd.DataFrame, shape: Shape) -> np.ndarray:
     return np.column_stack([_head_pose(rows, shape), np.nan_to_num(place, nan=0.5)])
 
 
+def _clip_code(rows: pd.DataFrame, _: Shape) -> np.ndarray:
+    """A whole number that float32 holds exactly, and that is the same for the rows of one clip."""
+    names = rows.reindex(columns=["driver", "clip"]).itertuples(index=False, name=None)
+    return np.array([[zlib.crc32(repr(name).encode()) >> 8] for name in names])
+
+
 INPUTS = {
+    "clip_code": Input([], _clip_code),
     "eyes": Input(["face"], _eyes),
     "small_face": Input(["face"], _small_face),
     "context": Input([], _context),

@@ -12,9 +12,10 @@ import pandas as pd
 from dgaze_st.core.errors import MissingInputError, UserError
 from dgaze_st.core.runs import Run
 from dgaze_st.core.screen import Screen
-from dgaze_st.core.tables import CROPS
+from dgaze_st.core.tables import CROPS, OTHER_TARGETS, ZONE
 from dgaze_st.labels.pog_labels import pog_labels
 from dgaze_st.labels.training_table import Rows
+from dgaze_st.networks.encoder_file import EncoderCard
 from dgaze_st.training.inputs import has_inputs, needed_columns
 from dgaze_st.training.recipes import Recipe
 from dgaze_st.training.validation import Step, hold_out, next_step
@@ -36,6 +37,17 @@ class Job:
     keep_models: int | None = None
     weights: Path | None = None
     """Pretrained weights that the user names, in place of the hub's."""
+    encoder: Path | None = None
+    """An MTGLS encoder that is pre-trained already."""
+
+    @cached_property
+    def other_targets(self) -> list[str]:
+        """The labels beside the point that the recipe learns and Set 3 has."""
+        return [name for name in OTHER_TARGETS if self.recipe.pretraining and self.rows[name].notna().any()]
+
+    @cached_property
+    def zones(self) -> list[str]:
+        return sorted(self.rows[ZONE].dropna().unique()) if ZONE in self.other_targets else []
 
     @cached_property
     def pog(self) -> pd.DataFrame:
@@ -72,6 +84,14 @@ class Job:
             )
         if missing := next(filterfalse(os.path.isfile, rows[CROPS].stack().dropna()), None):
             raise UserError(f"The image {missing} is missing from the data set. Prepare it again, in a new folder.")
+        for path in filter(None, (self.encoder, self.weights)):
+            if path.is_file() and (card := EncoderCard.read(path)):
+                card.refuse_unseen(path, rows)
+        if "clip_code" in recipe.inputs and len(rows[rows["split"] == "set3"].drop_duplicates(["driver", "clip"])) < 2:
+            raise MissingInputError(
+                f"{recipe.name} takes no neighbour from a face's own clip, so Set 3 needs two clips or drivers. "
+                "An image table can have a clip column."
+            )
         parts = self.parts(1) + (self.parts(2) if recipe.iterations > 1 else ())
         self.validation_rows()
         if any(part.labeller == "pog" for part in parts):

@@ -12,11 +12,13 @@ from dgaze_st.core.tables import POINT, write_table
 from dgaze_st.labels.refinement import align_drivers
 from dgaze_st.labels.training_table import Labeller, read_pseudo_labels, training_table
 from dgaze_st.training.fitting import seed_everything
+from dgaze_st.training.hardware import training_scope
 from dgaze_st.training.inputs import has_inputs
 from dgaze_st.training.job import Job
-from dgaze_st.training.learners import baselines, plus, thesis
+from dgaze_st.training.learners import baselines, mtgls, plus, thesis
 from dgaze_st.training.lesson import Lesson
-from dgaze_st.training.prediction import predict_rows
+from dgaze_st.training.prediction import predict_points
+from dgaze_st.training.pretraining import pretrain_encoder
 from dgaze_st.training.validation import Step
 
 _LEARNERS = {
@@ -26,6 +28,9 @@ _LEARNERS = {
     "mpiigaze": baselines.learn_mpiigaze,
     "itracker": baselines.learn_itracker,
     "i_dgaze": baselines.learn_i_dgaze,
+    "mtgls_probe": mtgls.learn_probe,
+    "mtgls_finetune": mtgls.learn_finetune,
+    "mtgls_knn": mtgls.learn_knn,
 }
 _TRAIN_COLUMNS = ["sample_id", "split", *POINT, "label_source", "labeled", "weight", "face"]
 
@@ -33,13 +38,16 @@ _TRAIN_COLUMNS = ["sample_id", "split", *POINT, "label_source", "labeled", "weig
 def run_iteration(job: Job, number: int, forecast_until: int | None = None) -> None:
     """Build the table, train a network on it, and label Sets 1 and 2 for the next round."""
     recipe, iteration, step = job.recipe, job.run.iteration(number), job.step(number)
+    if recipe.pretraining and recipe.has("pretraining") and job.encoder is None:
+        pretrain_encoder(job.rows, recipe.pretraining, job.run.pretraining, job.seed, recipe.precision, job.weights)
     table = _build_table(job, iteration, step)
     counts = ", ".join(f"{count:,} by {name}" for name, count in table["label_source"].value_counts().items())
     last = f", the last, from iteration {step.teacher.number}" if step.final and step.teacher else ""
     say(f"{recipe.title}, iteration {number}{last}: training on {len(table):,} faces ({counts})")
     keras.backend.clear_session()
     seed_everything(job.seed, number)
-    network = _LEARNERS[recipe.network](Lesson(job, iteration, step, table, forecast_until))
+    with training_scope(recipe.precision, recipe.batch_size):
+        network = _LEARNERS[recipe.network](Lesson(job, iteration, step, table, forecast_until))
     keras.backend.clear_session()  # Frees the optimizer, which is twice the network's size, before saving needs room.
     _write_results(job, iteration, step, network)
     if job.keep_models and (step.final or not recipe.validation_share):  # Until then, validation may go back to one.
@@ -59,18 +67,18 @@ def _build_table(job: Job, iteration: Iteration, step: Step) -> pd.DataFrame:
     )
     parts = [part for part in job.parts(iteration.number) if self_train or part.labeller != "model"]
     rows = job.rows[has_inputs(job.rows, recipe.inputs) & (step.final | ~job.held_out)]
-    table = training_table(rows, parts, labels, rng)
+    table = training_table(rows, parts, labels, rng, job.other_targets)
     table = align_drivers(table) if recipe.has("alignment") else table
     table["weight"] = np.where(table["labeled"], recipe.labeled_weight, recipe.unlabeled_weight)
     before = iteration.train.read_bytes() if iteration.train.exists() else None
-    write_table(iteration.train, _portable(job, table[_TRAIN_COLUMNS]))
+    write_table(iteration.train, _portable(job, table[_TRAIN_COLUMNS + job.other_targets]))
     if iteration.train.read_bytes() != before:  # The labels were edited after this iteration had begun.
         iteration.checkpoint.unlink(missing_ok=True)
     return table
 
 
 def _write_results(job: Job, iteration: Iteration, step: Step, network: keras.Model) -> None:
-    predictions = predict_rows(network, job.rows)
+    predictions = job.rows[["sample_id"]].join(predict_points(network, job.rows, job.zones))
     if not np.isfinite(predictions.loc[has_inputs(job.rows, job.recipe.inputs), POINT].to_numpy()).all():
         raise UserError(f"Training diverged in iteration {iteration.number}: some predictions are not numbers.")
     with atomic(iteration.model) as partial:

@@ -10,7 +10,8 @@ import pandas as pd
 
 from dgaze_st.core.console import progress
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.tables import POINT, RADIUS
+from dgaze_st.core.tables import GAZE_DIRECTION, POINT, RADIUS, ZONE
+from dgaze_st.labels.directions import to_angles_deg
 from dgaze_st.training.inputs import Shape, has_inputs, network_inputs
 
 _BATCH_SIZE = 32
@@ -29,25 +30,28 @@ def input_shapes(network: keras.Model) -> dict[str, Shape]:
 
 
 def predict_values(network: keras.Model, rows: pd.DataFrame) -> np.ndarray:
-    """The network's output for each row; NaN where a row lacks an input. One batch is in memory at a time."""
+    """Each row's outputs, side by side; NaN where it lacks an input. One batch is in memory at a time."""
     shapes = input_shapes(network)
     able = np.flatnonzero(has_inputs(rows, shapes))
-    values = np.full((len(rows), network.outputs[0].shape[-1]), np.nan)
+    values = np.full((len(rows), sum(output.shape[-1] for output in network.outputs)), np.nan)
     with progress("Predicting", len(able), "face", delay_s=2) as bar:
         for start in range(0, len(able), _BATCH_SIZE):
             chosen = able[start : start + _BATCH_SIZE]
             inputs = network_inputs(shapes, rows.iloc[chosen])
-            values[chosen] = network.predict_on_batch(inputs if list(inputs) != ["face"] else inputs["face"])
+            outputs = network.predict_on_batch(inputs if list(inputs) != ["face"] else inputs["face"])
+            values[chosen] = np.hstack(keras.tree.flatten(outputs))
             bar.update(len(chosen))
     return values
 
 
-def predict_points(network: keras.Model, rows: pd.DataFrame, columns: Sequence[str] = (*POINT, RADIUS)) -> pd.DataFrame:
-    """`x`, `y` and, from a network that gives one, `radius_px`, on the rows' own index."""
-    values = predict_values(network, rows)
-    return pd.DataFrame(values.round(2), rows.index, columns[: values.shape[1]])
-
-
-def predict_rows(network: keras.Model, rows: pd.DataFrame) -> pd.DataFrame:
-    """The same beside each row's `sample_id`."""
-    return rows[["sample_id"]].join(predict_points(network, rows))
+def predict_points(network: keras.Model, rows: pd.DataFrame, zones: Sequence[str] = ()) -> pd.DataFrame:
+    """`x` and `y` on the rows' own index, and the radius, direction or zone of a network that gives them."""
+    ends = np.cumsum([output.shape[-1] for output in network.outputs])
+    point, *others = np.split(predict_values(network, rows), ends[:-1], axis=1)
+    table = pd.DataFrame(point, rows.index, [*POINT, RADIUS][: point.shape[1]])
+    named = dict(zip(network.output_names[1:], others, strict=True)) if others else {}
+    if "direction" in named:
+        table[GAZE_DIRECTION] = to_angles_deg(named["direction"])
+    if "zone" in named and zones:
+        table[ZONE] = pd.Series(np.array(zones)[named["zone"].argmax(axis=1)], rows.index).where(table["x"].notna())
+    return table.round(2)

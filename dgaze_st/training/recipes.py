@@ -1,18 +1,56 @@
 """The methods, as data. One loop runs them all."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from dgaze_st.core.choices import Forward
+from dgaze_st.core.choices import Forward, Precision
 from dgaze_st.core.errors import UserError
 from dgaze_st.labels.training_table import Rows
 
 SET_3_TRUTH = Rows(("set3",), "truth")
+AUXILIARY_TASKS = ("pseudo_gaze", "head_pose", "eye_side")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schedule:
+    epochs: int = 50
+    steps_per_epoch: int | None = None
+    """None is one pass over the rows, but no fewer than `fewest_steps`."""
+    fewest_steps: int = 1
+    batch_size: int = 32
+    optimizer: str = "adam"
+    learning_rate: float = 0.001
+    parts: tuple[str, ...] = ()
+    """What an ablation may leave out."""
+    without: tuple[str, ...] = ()
+
+    def steps(self, rows: float) -> int:
+        """The batches in one epoch over a table of this many rows."""
+        return self.steps_per_epoch or max(self.fewest_steps, math.ceil(rows / self.batch_size))
+
+    def has(self, part: str) -> bool:
+        return part in self.parts and part not in self.without
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pretraining(Schedule):
+    """MTGLS's pre-training. The defaults are the paper's, where it gives them."""
+
+    depth: int = 50
+    stages: int = 4
+    patch_px: tuple[int, int] = (64, 96)
+    epochs: int = 500
+    optimizer: str = "sgd"
+    learning_rate: float = 0.01
+    label_step: float = 0.005
+    """The step size of the learnable labels."""
+    parts: tuple[str, ...] = (*AUXILIARY_TASKS, "nll")
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Recipe(Schedule):
     name: str
     title: str
     network: str = "thesis_cnn"
@@ -23,15 +61,9 @@ class Recipe:
     later: tuple[Rows, ...] = ()
     """What each later iteration trains on. With none, the method has a single iteration."""
     iterations: int = 10
-    epochs: int = 50
-    steps_per_epoch: int | None = None
-    """None is one pass over the rows, but no fewer than `fewest_steps`."""
-    fewest_steps: int = 1
-    batch_size: int = 32
     image_px: int = 300
     keep_aspect: bool = False
     """Give the image the shape of the data's crops, and the area of a square of `image_px`."""
-    learning_rate: float = 0.001
     labeled_weight: float = 1.0
     unlabeled_weight: float = 1.0
     forward: Forward = Forward.CUSTOMIZED
@@ -39,17 +71,9 @@ class Recipe:
     """Of Set 3's labels, held out to stop by."""
     calibration_frames: int = 0
     """Also score the model once it is fitted to each driver on this many frames, which are then not scored."""
-    parts: tuple[str, ...] = ()
-    """What an ablation may leave out."""
-    without: tuple[str, ...] = ()
+    pretraining: Pretraining | None = None
+    precision: Precision = Precision.FLOAT32
     preset: str = "thesis"
-
-    def steps(self, rows: float) -> int:
-        """The batches in one epoch over a table of this many rows."""
-        return self.steps_per_epoch or max(self.fewest_steps, math.ceil(rows / self.batch_size))
-
-    def has(self, part: str) -> bool:
-        return part in self.parts and part not in self.without
 
 
 ST_GP = Recipe("st-gp", "ST-GP", later=(Rows(("set1",), "model"), Rows(("set2",), "pog", share=0.3)))  # Algorithm 1.
@@ -62,6 +86,7 @@ ST_GP_PLUS = Recipe(
     "ST-GP+",
     "eye_net",
     later=(SET_3_TRUTH, Rows(("set1", "set2"), "model")),
+    optimizer="adamw",
     learning_rate=0.015,  # High, as this ResNet's pretrained weights are large.
     labeled_weight=0.4,  # Here the weights are the shares of each batch.
     unlabeled_weight=0.6,
@@ -78,7 +103,30 @@ BASELINES = (
     Recipe("i-dgaze", "I-DGAZE", "i_dgaze", ("left_eye", "facial_features"), calibration_frames=9, **_BASELINE),
 )
 I_DGAZE_INPUTS = ("left_eye", "right_eye", "head_pose", "face_place", "facial_features")
-RECIPES = {recipe.name: recipe for recipe in (ST_GP, ST_GP_NS, WS_GP, ST_GP_PLUS, *BASELINES)}
+_MTGLS: dict[str, Any] = {
+    **{"epochs": 25, "fewest_steps": 300, "optimizer": "sgd", "learning_rate": 1e-4},
+    **{"unlabeled_weight": 0.1, "parts": ("pretraining", *Pretraining().parts), "preset": "paper"},
+}
+MTGLS = (
+    Recipe("mtgls-probe", "MTGLS probe", "mtgls_probe", ("eyes",), **_MTGLS),
+    Recipe("mtgls-finetune", "MTGLS fine-tuned", "mtgls_finetune", ("eyes",), **_MTGLS),
+    Recipe("mtgls-knn", "MTGLS k-NN", "mtgls_knn", ("eyes", "clip_code"), **_MTGLS),
+)
+RECIPES = {recipe.name: recipe for recipe in (ST_GP, ST_GP_NS, WS_GP, ST_GP_PLUS, *BASELINES, *MTGLS)}
+
+# SGD at the paper's rates needs its 100,000 steps. The small presets take AdamW, which gets there in a few thousand.
+_SMALL: dict[str, Any] = {"depth": 18, "stages": 2, "patch_px": (32, 48), "optimizer": "adamw", "learning_rate": 0.004}
+PRETRAININGS = {
+    "paper": Pretraining(),
+    "quick": Pretraining(**_SMALL, epochs=10, steps_per_epoch=400, batch_size=64),
+    "demo": Pretraining(**_SMALL, epochs=3, steps_per_epoch=200),
+}
+_SMALL_HEAD: dict[str, Any] = {"optimizer": "adamw", "learning_rate": 0.002}
+_MTGLS_PRESETS: dict[str, dict[str, Any]] = {
+    "paper": {},
+    "quick": {**_SMALL_HEAD, "epochs": 5, "steps_per_epoch": 300},
+    "demo": {**_SMALL_HEAD, "epochs": 2, "steps_per_epoch": 150, "batch_size": 16},
+}
 
 _BASELINE_PRESETS: dict[str, dict[str, Any]] = {
     "thesis": {},
@@ -100,6 +148,10 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
     },
     "turkergaze": {name: {} for name in _BASELINE_PRESETS},
     **dict.fromkeys(("mpiigaze", "itracker", "i_dgaze"), _BASELINE_PRESETS),
+    **{
+        recipe.network: {name: sizes | {"pretraining": PRETRAININGS[name]} for name, sizes in _MTGLS_PRESETS.items()}
+        for recipe in MTGLS
+    },
 }
 
 
@@ -111,12 +163,33 @@ def choose_recipe(name: str, preset: str | None = None, **overrides: Any) -> Rec
     preset, presets = preset or base.preset, PRESETS[base.network]
     if preset not in presets:
         raise UserError(f"{name} has no preset {preset!r}. Choose from {', '.join(presets)}.")
-    given = {key: value for key, value in overrides.items() if value is not None}
+    given = _given(overrides)
     recipe = replace(base, **presets[preset] | given, preset=preset)
-    inputs = I_DGAZE_INPUTS if base.network == "i_dgaze" else ()
-    for option, chosen, known in (("--without", recipe.without, base.parts), ("--inputs", given.get("inputs"), inputs)):
-        if unknown := set(chosen or ()) - set(known):
-            raise UserError(
-                f"{option} {min(unknown)} does not apply to {name}. Its choices: {', '.join(known) or 'none'}."
-            )
+    _refuse_unknown("--without", recipe.without, base.parts, name)
+    _refuse_unknown("--inputs", given.get("inputs", ()), I_DGAZE_INPUTS if base.network == "i_dgaze" else (), name)
+    if recipe.pretraining and (without := tuple(part for part in recipe.without if part in recipe.pretraining.parts)):
+        recipe = replace(recipe, pretraining=_checked(replace(recipe.pretraining, without=without)))
     return recipe if recipe.later else replace(recipe, iterations=1)
+
+
+def choose_pretraining(preset: str | None = None, **overrides: Any) -> Pretraining:
+    """As `choose_recipe`, with the fields of `Pretraining`."""
+    if (preset or "paper") not in PRETRAININGS:
+        raise UserError(f"Pre-training has no preset {preset!r}. Choose from {', '.join(PRETRAININGS)}.")
+    return _checked(replace(PRETRAININGS[preset or "paper"], **_given(overrides)))
+
+
+def _checked(settings: Pretraining) -> Pretraining:
+    _refuse_unknown("--without", settings.without, settings.parts, "pre-training")
+    if not any(map(settings.has, AUXILIARY_TASKS)):
+        raise UserError(f"Pre-training needs at least one of {', '.join(AUXILIARY_TASKS)}.")
+    return settings
+
+
+def _given(overrides: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in overrides.items() if value is not None}
+
+
+def _refuse_unknown(option: str, chosen: Sequence[str], known: Sequence[str], name: str) -> None:
+    if unknown := set(chosen) - set(known):
+        raise UserError(f"{option} {min(unknown)} does not apply to {name}. Its choices: {', '.join(known) or 'none'}.")

@@ -37,4 +37,4 @@ def resize(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
 
 
 def grey(image: np.ndarray) -> np.ndarray:
-    return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+    return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)

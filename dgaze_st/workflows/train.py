@@ -1,6 +1,7 @@
 """`train`: a method's iterations, each scored as it ends."""
 
 import sys
+from collections.abc import Iterator
 from dataclasses import asdict
 from importlib.metadata import distributions
 from pathlib import Path
@@ -12,13 +13,15 @@ from dgaze_st.apply.camera import describe_camera
 from dgaze_st.core.console import say
 from dgaze_st.core.datasets import Dataset
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.files import PathLike, claim_folder, refuse_other_settings, write_json
+from dgaze_st.core.files import PathLike, claim_folder, file_digest, refuse_other_settings, write_json
 from dgaze_st.core.keras_loader import load_keras
 from dgaze_st.core.runs import FORMAT_VERSION, RECORD, Run
 from dgaze_st.core.tables import read_table
 from dgaze_st.evaluation.scoring import score_run
 from dgaze_st.labels.angles import gaze_angles
 from dgaze_st.labels.training_table import hide_truth
+from dgaze_st.networks.encoder_file import locate_encoder
+from dgaze_st.networks.pretrained import RESNET_18
 from dgaze_st.training.job import Job
 from dgaze_st.training.recipes import Recipe
 
@@ -34,8 +37,16 @@ def train(
     iteration: int | None = None,
     keep_models: int | None = None,
     weights: PathLike | None = None,
+    encoder: PathLike | None = None,
 ) -> Run:
-    """Run the recipe's iterations that `out` does not have yet, or only the one numbered `iteration`."""
+    """Run the recipe's iterations that `out` does not have yet, or only the one numbered `iteration`.
+
+    An MTGLS recipe pre-trains first, unless it is given an `encoder`.
+    """
+    if encoder and not (recipe.pretraining and recipe.has("pretraining") and not recipe.pretraining.without):
+        raise UserError(
+            "--encoder goes with an MTGLS recipe that leaves nothing out. st-gp-plus takes one as --weights."
+        )
     dataset = Dataset.open(dataset)
     run, rows = Run(Path(out)), dataset.usable_rows()
     job = Job(
@@ -46,7 +57,8 @@ def train(
         run,
         seed,
         keep_models,
-        Path(weights) if weights else None,
+        RESNET_18.locate(weights) if weights else None,
+        locate_encoder(Path(encoder))[0] if encoder else None,
     )
     angle_sources = sorted(set(gaze_angles(job.rows)["angle_source"].dropna()) - {""})
     job.check()
@@ -63,7 +75,7 @@ def train(
 
             run_iteration(job, number, numbers[-1] if number == numbers[0] else None)
             score_run(run, rows, pog, dataset.screen, recipe.calibration_frames)
-            say(_result_line(run, number))
+            say("\n".join(_result_lines(run, number)))
             if run.iteration(number).final:
                 break
     return run
@@ -93,15 +105,18 @@ def _iterations_to_run(run: Run, recipe: Recipe, only: int | None) -> list[int]:
 def _record(job: Job, dataset: Dataset, angle_sources: list[str], last: int) -> None:
     """Write `recipe.json`, unless the folder holds work with other settings. Only the iterations may grow."""
     run = job.run
-    settings = asdict(job.recipe)
+    settings = asdict(job.recipe) | {
+        name: file_digest(path) for name in ("encoder", "weights") if (path := getattr(job, name))
+    }
     iterations = max(settings.pop("iterations"), last, len(run.finished_iterations()))
-    if run.iteration(1).history.exists() or run.iteration(1).done:
+    if any(run.folder.glob("*/history.csv")) or run.iteration(1).done:
         stored = run.record()
         if stored["data_hash"] != dataset.data_hash:
             raise UserError(
                 f"{run.folder} was trained on other data than {dataset.folder} holds. Choose another --out."
             )
-        refuse_other_settings(run.folder, stored["settings"] | {"seed": stored["seed"]}, settings | {"seed": job.seed})
+        wanted = {"encoder": None, **settings, "seed": job.seed}
+        refuse_other_settings(run.folder, stored["settings"] | {"seed": stored["seed"]}, wanted)
     libraries = {each.name: each.version for each in distributions() if each.name in _LIBRARIES}
     record = {
         "format_version": FORMAT_VERSION,
@@ -115,6 +130,7 @@ def _record(job: Job, dataset: Dataset, angle_sources: list[str], last: int) -> 
             "folder": str(dataset.folder.resolve()),
             "landmarks": dataset.landmarks or bool(job.rows["left_eye"].notna().any()),
             "angle_sources": angle_sources,
+            "zones": job.zones,
             "camera": describe_camera(job.rows[job.rows["split"] != "unseen"]),
         },
         "versions": {"dgaze_st": __version__, "python": sys.version.split()[0], **dict(sorted(libraries.items()))},
@@ -122,13 +138,21 @@ def _record(job: Job, dataset: Dataset, angle_sources: list[str], last: int) -> 
     write_json(run.folder / RECORD, record)
 
 
-def _result_line(run: Run, number: int) -> str:
+def _result_lines(run: Run, number: int) -> Iterator[str]:
     metrics, references = read_table(run.metrics), read_table(run.references)
     if metrics.empty:
-        return f"  No truth to score against; {run.pog_agreement} has the agreement with PoG."
-    median: pd.Series = references[references["predictor"] == "median"].set_index("split")["mae_px"]
-    scores = [
-        f"{row.split} {row.mae_px:.1f}" + (f" (median {median[row.split]:.0f})" if row.split in median else "")
-        for row in metrics[metrics["iteration"] == number].itertuples()
-    ]
-    return f"  MAE in px: {', '.join(scores)}"
+        yield f"  No true points to score against; {run.pog_agreement} has the agreement with PoG."
+    else:
+        median: pd.Series = references[references["predictor"] == "median"].set_index("split")["mae_px"]
+        scores = [
+            f"{row.split} {row.mae_px:.1f}" + (f" (median {median[row.split]:.0f})" if row.split in median else "")
+            for row in metrics[metrics["iteration"] == number].itertuples()
+        ]
+        yield f"  MAE in px: {', '.join(scores)}"
+    for path, title, column, form in (
+        (run.direction_metrics, "Direction error in degrees", "error_deg", ".2f"),
+        (run.zone_metrics, "Zone accuracy", "accuracy", ".1%"),
+    ):
+        if path.exists():
+            by_split = read_table(path).set_index("split")[column]
+            yield f"  {title}: {', '.join(f'{split} {value:{form}}' for split, value in by_split.items())}"

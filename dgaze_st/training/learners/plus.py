@@ -16,12 +16,11 @@ from dgaze_st.training.eye_patches import eye_pairs, patches
 from dgaze_st.training.generator import seeded_rng
 from dgaze_st.training.inputs import INPUTS, has_inputs, network_inputs
 from dgaze_st.training.lesson import Lesson
+from dgaze_st.training.optimizers import build_optimizer
 from dgaze_st.training.prediction import input_shapes, load_network, predict_points
 
 Tensor = Any
 COVERAGE = 0.9
-_WEIGHT_DECAY = 0.05
-_WARM_UP_SHARE = 0.05
 _EYE_LOSS_WEIGHT = 0.5
 _TAIL_LIMITS = (2.0, 2.9)
 """The 90th percentile over the median. Among a few people, one hard face would else set the radius for all."""
@@ -57,11 +56,7 @@ def learn_eye_net(lesson: Lesson) -> keras.Model:
         return mae_sum_px(truth, outputs) + _EYE_LOSS_WEIGHT * unit_px * by_eye + misjudged
 
     steps = recipe.epochs * recipe.steps(len(table))
-    warm_up = int(_WARM_UP_SHARE * steps)
-    rate = keras.optimizers.schedules.CosineDecay(
-        0.0, steps - warm_up, warmup_target=recipe.learning_rate, warmup_steps=warm_up
-    )
-    net.trainee.compile(keras.optimizers.AdamW(rate, weight_decay=_WEIGHT_DECAY), loss, metrics=[mae_sum_px])
+    net.trainee.compile(build_optimizer(recipe.optimizer, recipe.learning_rate, steps), loss, metrics=[mae_sum_px])
     lesson.fit(net.trainee, batches)
     kernel[2, 2] *= _radius_factor(net.network, lesson)
     net.to_pixels.set_weights([kernel, bias])

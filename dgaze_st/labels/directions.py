@@ -1,0 +1,28 @@
+"""Gaze as a direction in space. A vector is (to the driver's own right, up, towards the camera)."""
+
+import numpy as np
+
+
+def to_vectors(angles_deg: np.ndarray) -> np.ndarray:
+    """Unit vectors from rows of (pitch, yaw)."""
+    pitch, yaw = np.radians(angles_deg).T
+    return np.stack([np.cos(pitch) * np.sin(yaw), np.sin(pitch), np.cos(pitch) * np.cos(yaw)], axis=-1)
+
+
+def to_angles_deg(vectors: np.ndarray) -> np.ndarray:
+    """Rows of (pitch, yaw) from vectors of any length."""
+    right, up, ahead = vectors.T
+    return np.degrees(np.stack([np.arctan2(up, np.hypot(right, ahead)), np.arctan2(right, ahead)], axis=-1))
+
+
+def angle_between_deg(first_deg: np.ndarray, second_deg: np.ndarray) -> np.ndarray:
+    """The angular error between rows of (pitch, yaw)."""
+    first, second = to_vectors(first_deg), to_vectors(second_deg)
+    return np.degrees(np.arctan2(np.linalg.norm(np.cross(first, second), axis=-1), (first * second).sum(axis=-1)))
+
+
+def levelled(vectors: np.ndarray, roll_deg: np.ndarray) -> np.ndarray:
+    """The same directions as they lie in a patch that was cut level with a head of this roll."""
+    right, up, ahead = vectors.T
+    cos, sin = np.cos(np.radians(roll_deg)), np.sin(np.radians(roll_deg))
+    return np.stack([right * cos + up * sin, up * cos - right * sin, ahead], axis=-1)

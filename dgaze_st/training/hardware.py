@@ -1,0 +1,50 @@
+"""Where, and in what precision, a network trains."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import Any
+
+import keras
+from numpy._core._multiarray_umath import __cpu_features__
+
+from dgaze_st.core.choices import Precision
+from dgaze_st.core.console import say
+
+
+@contextmanager
+def training_scope(precision: str, batch_size: int) -> Iterator[None]:
+    """Networks that are built inside take this precision, and are mirrored over the machine's GPUs."""
+    keras.config.set_dtype_policy("mixed_bfloat16" if precision == Precision.MIXED and _has_bfloat16() else "float32")
+    try:
+        with ExitStack() as stack:
+            if strategy := _mirrored(batch_size):
+                stack.enter_context(strategy.scope())
+            yield
+    finally:
+        keras.config.set_dtype_policy("float32")
+
+
+def gpu_names() -> list[str]:
+    return [name for name in keras.distribution.list_devices() if name.startswith("gpu")]
+
+
+@cache
+def _mirrored(batch_size: int) -> Any:
+    """Keras averages the GPUs' mean losses. That is the batch's own mean only if they get equal shares of it."""
+    names = gpu_names()
+    count = max(each for each in range(1, max(len(names), 1) + 1) if batch_size % each == 0)
+    if count == 1 or keras.backend.backend() != "tensorflow":
+        return None
+    import tensorflow as tf
+
+    say(f"  Training on {count} of {len(names)} GPUs, with {batch_size // count} of each batch on each.")
+    return tf.distribute.MirroredStrategy(names[:count])
+
+
+@cache
+def _has_bfloat16() -> bool:
+    found = bool(gpu_names()) or __cpu_features__.get("AVX512BF16", False)
+    if not found:
+        say("  This processor has no bfloat16, which would be slower here, so the run stays in float32.")
+    return found
