@@ -10,6 +10,7 @@ from dgaze_st.core.choices import (
     AngleTool,
     Estimator,
     Forward,
+    Precision,
     Seat,
     SplitBy,
 )
@@ -25,7 +26,9 @@ def demo(
 
 
 def prepare(
-    source: Annotated[list[Path], Argument(help="A DGAZE folder, a table of images or trips, or a video. Or several.")],
+    source: Annotated[
+        list[Path], Argument(help="DGAZE's or Columbia's folder, a table of images or trips, or a video.")
+    ],
     out: options.Out,
     screen: Annotated[str, Option(help="The size of the road image that the labels refer to.")] = "1920x1080",
     unseen: Annotated[
@@ -61,9 +64,13 @@ def prepare(
 
 def train(
     recipe: Annotated[
-        str, Argument(help="st-gp-plus, st-gp, st-gp-ns, ws-gp, turkergaze, mpiigaze, itracker or i-dgaze.")
+        str,
+        Argument(
+            help="st-gp-plus, st-gp, st-gp-ns, ws-gp, mtgls-probe, mtgls-finetune, mtgls-knn, turkergaze, mpiigaze, "
+            "itracker or i-dgaze."
+        ),
     ],
-    dataset: Annotated[Path, Argument(help="A folder from 'dgaze-st prepare'.")],
+    dataset: options.PreparedDataset,
     out: options.Out,
     preset: options.Preset = None,
     iteration: options.Iteration = None,
@@ -76,6 +83,9 @@ def train(
     without: options.Without = None,
     inputs: options.Inputs = None,
     weights: options.Weights = None,
+    encoder: options.Encoder = None,
+    pretraining_epochs: options.PretrainingEpochs = None,
+    precision: options.Arithmetic = Precision.FLOAT32,
 ) -> None:
     """Train one method. Run again, it goes on where it stopped."""
     from dgaze_st.training.recipes import choose_recipe
@@ -83,8 +93,29 @@ def train(
 
     sizes = {"iterations": iterations, "epochs": epochs, "steps_per_epoch": steps}
     parts = {name: tuple(given) for name, given in (("without", without), ("inputs", inputs)) if given}
-    chosen = choose_recipe(recipe, preset, forward=forward, **sizes, **parts)
-    train(chosen, dataset, out, seed=seed, iteration=iteration, keep_models=keep_models, weights=weights)
+    chosen = choose_recipe(recipe, preset, pretraining_epochs, forward=forward, precision=precision, **sizes, **parts)
+    train(
+        chosen, dataset, out, seed=seed, iteration=iteration, keep_models=keep_models, weights=weights, encoder=encoder
+    )
+
+
+def pretrain(
+    dataset: options.PreparedDataset,
+    out: options.Out,
+    preset: Annotated[str, Option(help="Sizes: paper, quick or demo.")] = "paper",
+    epochs: options.Epochs = None,
+    steps: options.Steps = None,
+    seed: options.Seed = 0,
+    without: Annotated[list[str] | None, Option(help="pseudo_gaze, head_pose, eye_side or nll.")] = None,
+    weights: Annotated[Path | None, Option(help="A ResNet's safetensors file to start from.")] = None,
+    precision: options.Arithmetic = Precision.FLOAT32,
+) -> None:
+    """Learn MTGLS's eye encoder, with no gaze labels."""
+    from dgaze_st.training.recipes import choose_pretraining
+    from dgaze_st.workflows.pretrain import pretrain
+
+    settings = choose_pretraining(preset, epochs=epochs, steps_per_epoch=steps, without=tuple(without or ()))
+    pretrain(settings, dataset, out, seed=seed, precision=precision, weights=weights)
 
 
 def report(

@@ -26,7 +26,7 @@ def _common(
 
 
 for command in (
-    *(experiments.demo, experiments.prepare, experiments.train, experiments.report),
+    *(experiments.demo, experiments.prepare, experiments.pretrain, experiments.train, experiments.report),
     *(recordings.apply, recordings.calibrate, recordings.predict, recordings.objects),
 ):
     app.command()(command)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from dgaze_st.core.choices import AngleTool, Estimator, Forward, Seat
+from dgaze_st.core.choices import AngleTool, Estimator, Forward, Precision, Seat
 
 if TYPE_CHECKING:
     from dgaze_st.training.angle_estimator import L2csEstimator
@@ -17,7 +17,7 @@ Runs = Annotated[
     list[Path], Argument(help="Folders from 'dgaze-st train'. Runs that differ only by seed are averaged.")
 ]
 Preset = Annotated[
-    str | None, Option(help="Sizes: quick, demo, or the default, which is thesis (for st-gp-plus, full).")
+    str | None, Option(help="Sizes: quick, demo, or the default: thesis (for st-gp-plus, full; for MTGLS, paper).")
 ]
 Iteration = Annotated[int | None, Option(min=1, help="Run only this round, from the CSV that the round before wrote.")]
 Iterations = Annotated[int | None, Option(min=1, help="How many rounds in all.  [default: the preset's]")]
@@ -32,8 +32,14 @@ FieldOfView = Annotated[float, Option(min=10, max=170, help="The road camera's h
 Model = Annotated[Path, Option(metavar="RUN", help="A folder from 'dgaze-st train' or 'dgaze-st calibrate'.")]
 Weights = Annotated[Path | None, Option(help="A safetensors file, or its folder, in place of the hub's weights.")]
 Without = Annotated[
-    list[str] | None, Option(help="A part of st-gp-plus to leave out; 'pretraining' needs no download.")
+    list[str] | None, Option(help="A part of st-gp-plus or MTGLS to leave out; 'pretraining' needs no download.")
 ]
+PreparedDataset = Annotated[Path, Argument(help="A folder from 'dgaze-st prepare'.")]
+PretrainingEpochs = Annotated[int | None, Option(min=1, help="Epochs of MTGLS's pre-training.  [default: as --epochs]")]
+Encoder = Annotated[
+    Path | None, Option(help="For MTGLS, a folder from 'dgaze-st pretrain'.  [default: pre-train first]")
+]
+Arithmetic = Annotated[Precision, Option(help="mixed computes in bfloat16 where the hardware has it.")]
 Inputs = Annotated[list[str] | None, Option(help="An input for i-dgaze, in place of its own. Give it once for each.")]
 Angles = Annotated[Estimator, Option(help="What measures the gaze angles that you do not bring.")]
 AnglesFrom = Annotated[AngleTool, Option(help="The tool that measured the angles that you bring.")]

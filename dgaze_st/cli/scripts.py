@@ -1,11 +1,12 @@
 """What the scripts in `experiments/` share."""
 
+import inspect
 from pathlib import Path
+from typing import Any
 
 from dgaze_st.cli import options
 from dgaze_st.cli.experiment_commands import train
 from dgaze_st.cli.running import run_script
-from dgaze_st.core.choices import Forward
 
 
 def script_inputs(dataset: Path | None, preset: str | None, landmarks: bool = False) -> tuple[Path, str | None]:
@@ -16,42 +17,18 @@ def script_inputs(dataset: Path | None, preset: str | None, landmarks: bool = Fa
 
 
 def run_method(recipe: str, description: str | None) -> None:
-    """`dgaze-st train` for one recipe, followed by its plots."""
+    """`dgaze-st train` for one recipe, with all its options, followed by its plots."""
 
-    def script(
-        dataset: options.OptionalDataset = None,
-        out: options.OptionalOut = None,
-        preset: options.Preset = None,
-        iteration: options.Iteration = None,
-        iterations: options.Iterations = None,
-        epochs: options.Epochs = None,
-        steps: options.Steps = None,
-        seed: options.Seed = 0,
-        forward: options.ForwardAngle = Forward.CUSTOMIZED,
-        keep_models: options.KeepModels = None,
-        without: options.Without = None,
-        weights: options.Weights = None,
-    ) -> None:
+    def script(dataset: options.OptionalDataset = None, out: options.OptionalOut = None, **others: Any) -> None:
         from dgaze_st.evaluation.report import report
 
-        dataset, preset = script_inputs(dataset, preset)
+        dataset, others["preset"] = script_inputs(dataset, others["preset"])
         out = out or Path("runs") / recipe
-        train(
-            recipe,
-            dataset,
-            out,
-            preset,
-            iteration,
-            iterations,
-            epochs,
-            steps,
-            seed,
-            forward,
-            keep_models,
-            without,
-            weights=weights,
-        )
+        train(recipe, dataset, out, **others)
         report([out], out / "report")
 
+    own, trains = (list(inspect.signature(each).parameters.values()) for each in (script, train))
+    vars(script)["__signature__"] = inspect.Signature(own[:2] + trains[3:])
+    script.__annotations__ = train.__annotations__ | script.__annotations__
     script.__doc__ = description
     run_script(script)

@@ -1,10 +1,11 @@
-"""Figures as published in Bhagat (2023), Table 5.3. They are on DGAZE, and none was measured by this project."""
+"""Figures as published. None was measured by this project."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from dgaze_st.training.recipes import RECIPES
 
+# Bhagat (2023), Table 5.3, on DGAZE.
 PUBLISHED_MAE_PX = {
     # The thesis copies these five from Dua et al. (2020), whose split is another.
     "turkergaze": {"train": 171.30, "val": 176.37, "test": 190.71},
@@ -16,6 +17,18 @@ PUBLISHED_MAE_PX = {
     "st-gp": {"train": 79.22, "test": 82.96, "unseen": 160.09},
     "st-gp-ns": {"train": 56.39, "test": 79.14, "unseen": 162.13},
     "ws-gp": {"train": 23.70, "test": 154.80, "unseen": 149.79},
+}
+# Ghosh et al. (2022), Tables 1 and 4, on the Columbia Gaze Data Set.
+MTGLS_DEG = {"MTGLS probe": 3.20, "MTGLS fine-tuned": 3.14}
+MTGLS_ABLATION_DEG = {
+    ("pseudo_gaze",): 3.40,
+    ("head_pose",): 3.52,
+    ("eye_side",): 3.67,
+    ("pseudo_gaze", "head_pose"): 3.30,
+    ("pseudo_gaze", "eye_side"): 3.33,
+    ("head_pose", "eye_side"): 3.31,
+    ("pseudo_gaze", "head_pose", "eye_side"): 3.23,
+    ("pseudo_gaze", "head_pose", "eye_side", "nll"): 3.00,
 }
 
 

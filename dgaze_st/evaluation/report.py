@@ -15,6 +15,8 @@ from dgaze_st.core.tables import spreadsheet_safe, write_table
 from dgaze_st.core.user_tables import column_name
 from dgaze_st.evaluation.comparison import comparison_table, comparison_text, errors_by_column, mean_over_seeds
 from dgaze_st.evaluation.figures import loss_by_epoch, loss_by_iteration, mae_by_iteration, save_figure
+from dgaze_st.evaluation.mtgls_figures import confusion_figure
+from dgaze_st.evaluation.other_targets import zone_scores
 from dgaze_st.evaluation.qualitative import qualitative_figure
 from dgaze_st.evaluation.results import Results
 from dgaze_st.evaluation.tables import error_table, markdown, wide_table
@@ -50,7 +52,9 @@ def report(runs: Sequence[PathLike], out: PathLike, by: Sequence[str] = (), data
     data = _open_dataset(results, dataset, needed=bool(by))
     origin = "SYNTHETIC data (drawn drivers, not DGAZE)" if results.synthetic else f"the data set `{results.data_name}`"
     notes = [f"Measured on {origin}."]
-    if "unseen" not in set(results.metrics["split"]):
+    if not any(
+        "unseen" in set(each.get("split", ())) for each in (results.metrics, results.directions, results.confusion)
+    ):
         notes.append("No new person was tested: the data has no labelled unseen driver.")
     if data is None:
         notes.append("Figure 5.3 needs the data set, which has moved or changed: name it with --dataset.")
@@ -74,6 +78,17 @@ def report(runs: Sequence[PathLike], out: PathLike, by: Sequence[str] = (), data
 
 
 def _tables(results: Results, data: Dataset | None, by: Sequence[str]) -> Iterator[_Table]:
+    if len(results.directions):
+        table = results.directions.groupby(["method", "split"], sort=False, as_index=False)[
+            ["n", "error_deg", "error_sd_deg"]
+        ].mean()
+        table = table.astype({"n": int}).round(2)
+        yield _Table(
+            "table_direction", "Gaze direction: the mean angle to the truth, and its SD over faces", table, table
+        )
+    if len(results.confusion):
+        table = zone_scores(results.confusion, ["method", "split"])
+        yield _Table("table_zone", "Gaze zone: the share that is right", table, table)
     if results.metrics.empty:
         agreement = results.pog_agreement.round(1)
         yield _Table("pog_agreement", "Agreement with PoG: with no labels, these are not errors", agreement, agreement)
@@ -100,6 +115,12 @@ def _figures(results: Results, data: Dataset | None) -> dict[str, Figure]:
     for split, (_, name, _) in _SPLITS.items():
         if split in set(results.metrics["split"]):
             figures[name] = mae_by_iteration(results, split)
+    for method, counts in results.confusion.groupby("method", sort=False):
+        split = next(each for each in ("unseen", "set1", "set2", "set3") if each in set(counts["split"]))
+        title = f"{method}, on the split {split}" + (" (synthetic data)" if results.synthetic else "")
+        figures[f"confusion_{safe_name(column_name(method))}"] = confusion_figure(
+            counts[counts["split"] == split], title
+        )
     if data is not None and (qualitative := qualitative_figure(results, data)):
         figures["figure_5_3"] = qualitative
     return figures

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -27,6 +28,8 @@ class Results:
     history: pd.DataFrame
     references: pd.DataFrame
     pog_agreement: pd.DataFrame
+    directions: pd.DataFrame
+    confusion: pd.DataFrame
     data_name: str
     synthetic: bool
 
@@ -55,7 +58,9 @@ class Results:
             gather(lambda run: read_table(run.breakdown)),
             gather(_history),
             gather(lambda run: read_table(run.references)),
-            gather(lambda run: read_table(run.pog_agreement) if run.pog_agreement.exists() else pd.DataFrame()),
+            gather(lambda run: _if_there(run.pog_agreement)),
+            gather(lambda run: _if_there(run.direction_metrics)),
+            gather(lambda run: _if_there(run.confusion)),
             records[0]["data"]["name"],
             records[0]["data"]["synthetic"],
         )
@@ -79,6 +84,10 @@ def _metrics(run: Run, iterations: int) -> pd.DataFrame:
     )
 
 
+def _if_there(path: Path) -> pd.DataFrame:
+    return read_table(path) if path.exists() else pd.DataFrame()
+
+
 def _history(run: Run) -> pd.DataFrame:
     return pd.concat(read_table(each.history).assign(iteration=each.number) for each in run.finished_iterations())
 
@@ -89,9 +98,13 @@ def _method_names(settings: Sequence[dict[str, Any]]) -> list[str]:
     names = []
     for name, own in zip(short, settings, strict=True):
         rivals = [other for other_name, other in zip(short, settings, strict=True) if other_name == name]
-        differing = [key for key in own if key != "iterations" and any(own[key] != other.get(key) for other in rivals)]
+        differing = [
+            key
+            for key in dict.fromkeys(chain(*rivals))
+            if key != "iterations" and any(own.get(key) != other.get(key) for other in rivals)
+        ]
         differing = ["preset"] if len({other["preset"] for other in rivals}) == len(rivals) > 1 else differing
-        names.append(", ".join([name, *(f"{key} {own[key]}" for key in differing)]))
+        names.append(", ".join([name, *(f"{key} {own.get(key)}" for key in differing)]))
     return names
 
 

@@ -34,10 +34,10 @@ def build_probe(
 ) -> keras.Model:
     """The paper's "linear probe": dense layers of 512 and 256. A batch norm first puts any encoder on one scale."""
     features = pair_features(encoder)
-    hidden = layers.BatchNormalization(momentum=0.9)(features.output)
+    hidden = layers.BatchNormalization(momentum=0.9, name="features_norm")(features.output)
     for width in (512, 256):
-        hidden = layers.Dense(width, "relu", name=f"hidden_{width}")(hidden)
-    raw = layers.Dense(2 + 3 * direction + zones, kernel_initializer="zeros", dtype="float32")(hidden)
+        hidden = layers.Dense(width, "relu")(hidden)
+    raw = layers.Dense(2 + 3 * direction + zones, kernel_initializer="zeros", dtype="float32", name="raw")(hidden)
     parts = _split(raw, direction, zones)
     parts["point"] = layers.Rescaling(unit_px, centre_px.tolist(), dtype="float32")(parts["point"])
     if direction:

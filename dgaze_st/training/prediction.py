@@ -44,6 +44,10 @@ def predict_values(network: keras.Model, rows: pd.DataFrame) -> np.ndarray:
     return values
 
 
+def predict_layer_input(network: keras.Model, layer: keras.Layer, rows: pd.DataFrame) -> np.ndarray:
+    return predict_values(keras.Model(network.input, layer.input), rows)
+
+
 def predict_points(network: keras.Model, rows: pd.DataFrame, zones: Sequence[str] = ()) -> pd.DataFrame:
     """`x` and `y` on the rows' own index, and the radius, direction or zone of a network that gives them."""
     ends = np.cumsum([output.shape[-1] for output in network.outputs])

@@ -155,8 +155,13 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
 }
 
 
-def choose_recipe(name: str, preset: str | None = None, **overrides: Any) -> Recipe:
-    """A method at a preset's sizes. Overrides are fields of `Recipe`; None leaves a field as it is."""
+def choose_recipe(
+    name: str, preset: str | None = None, pretraining_epochs: int | None = None, **overrides: Any
+) -> Recipe:
+    """A method at a preset's sizes. Overrides are fields of `Recipe`; None leaves a field as it is.
+
+    An MTGLS recipe's epochs and steps hold for its pre-training too, unless `pretraining_epochs` is given.
+    """
     if name not in RECIPES:
         raise UserError(f"There is no recipe {name!r}. Choose from {', '.join(RECIPES)}.")
     base = RECIPES[name]
@@ -167,8 +172,12 @@ def choose_recipe(name: str, preset: str | None = None, **overrides: Any) -> Rec
     recipe = replace(base, **presets[preset] | given, preset=preset)
     _refuse_unknown("--without", recipe.without, base.parts, name)
     _refuse_unknown("--inputs", given.get("inputs", ()), I_DGAZE_INPUTS if base.network == "i_dgaze" else (), name)
-    if recipe.pretraining and (without := tuple(part for part in recipe.without if part in recipe.pretraining.parts)):
-        recipe = replace(recipe, pretraining=_checked(replace(recipe.pretraining, without=without)))
+    if recipe.pretraining:
+        without = tuple(part for part in recipe.without if part in recipe.pretraining.parts)
+        sizes = _given(
+            {"epochs": pretraining_epochs or given.get("epochs"), "steps_per_epoch": given.get("steps_per_epoch")}
+        )
+        recipe = replace(recipe, pretraining=_checked(replace(recipe.pretraining, without=without, **sizes)))
     return recipe if recipe.later else replace(recipe, iterations=1)
 
 

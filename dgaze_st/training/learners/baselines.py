@@ -16,7 +16,7 @@ from dgaze_st.training.generator import shuffled_batches
 from dgaze_st.training.inputs import INPUTS, network_inputs
 from dgaze_st.training.lesson import Lesson
 from dgaze_st.training.losses import mae_sum_px
-from dgaze_st.training.prediction import input_shapes, predict_values
+from dgaze_st.training.prediction import input_shapes, predict_layer_input
 
 _WEIGHT_DECAY = 1e-5
 
@@ -65,7 +65,7 @@ def _fit(lesson: Lesson, network: keras.Model) -> keras.Model:
 def _refit_last_layer(network: keras.Model, table: pd.DataFrame, regressor: RegressorMixin) -> float:
     """Regress each axis on the last layer's input, both standardised. Returns equation 4.3 on the training rows."""
     last = network.layers[-1]
-    features, labels = predict_values(keras.Model(network.input, last.input), table), table[POINT].to_numpy()
+    features, labels = predict_layer_input(network, last, table), table[POINT].to_numpy()
     centre, scale = features.mean(axis=0), features.std(axis=0).mean() + 1e-9
     kernel, bias = np.empty((features.shape[1], 2)), np.empty(2)
     for axis, values in enumerate(labels.T):
