@@ -20,6 +20,7 @@ def main(
     all_labels: Annotated[
         bool, Option("--all-labels", help="Use Sets 1 and 2's labels too, as the paper does.")
     ] = False,
+    comparison: Annotated[bool, Option(help="The three recipes, with Figures 3 and 4.")] = True,
     ablation: Annotated[bool, Option(help="Table 4, which pre-trains eight more encoders.")] = True,
     epochs: options.Epochs = None,
     steps: options.Steps = None,
@@ -30,7 +31,9 @@ def main(
     dataset, preset = script_inputs(dataset, preset, landmarks=True)
     pretraining = {"epochs": pretraining_epochs or epochs, "steps_per_epoch": steps}
     sizes = {"epochs": epochs, "steps_per_epoch": steps}
-    run_mtgls(Study(Dataset.open(dataset), out, preset, seed, folds, all_labels, pretraining, sizes), ablation)
+    run_mtgls(
+        Study(Dataset.open(dataset), out, preset, seed, folds, all_labels, pretraining, sizes), comparison, ablation
+    )
 
 
 if __name__ == "__main__":

@@ -106,7 +106,9 @@ def pretrain(
     epochs: options.Epochs = None,
     steps: options.Steps = None,
     seed: options.Seed = 0,
-    without: Annotated[list[str] | None, Option(help="pseudo_gaze, head_pose, eye_side or nll.")] = None,
+    without: Annotated[
+        list[str] | None, Option(help="pseudo_gaze, head_pose, eye_side, nll, refinement or imagenet.")
+    ] = None,
     weights: Annotated[Path | None, Option(help="A ResNet's safetensors file to start from.")] = None,
     precision: options.Arithmetic = Precision.FLOAT32,
 ) -> None:

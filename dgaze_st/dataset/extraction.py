@@ -17,6 +17,7 @@ from dgaze_st.vision.following import follow_driver
 from dgaze_st.vision.images import read_image, write_image
 from dgaze_st.vision.landmark_model import load_landmark_model
 from dgaze_st.vision.observation import FEATURES, Observation, observe
+from dgaze_st.vision.picture import Picture
 from dgaze_st.vision.tracker import find_driver
 
 AngleEstimator = Callable[[pd.DataFrame], pd.DataFrame]
@@ -86,10 +87,11 @@ def _observe_images(
         eyes = [measure_eye(pictures[name]) for name in EYES if name in pictures]
         found = Observation(OK)
         if "face" not in pictures:
-            photo = read_image(row["image"])
+            photo = Picture.of(read_image(row["image"]))
             found = observe(photo, find_driver(photo, model, seat))
         elif model is not None and not eyes:  # The user's crop is usable whether or not dlib finds its landmarks.
-            inside = observe(pictures["face"], find_driver(pictures["face"], model), with_face_crop=False)
+            face = Picture.of(pictures["face"])
+            inside = observe(face, find_driver(face, model), with_face_crop=False)
             found = inside if inside.status == OK else found
         features = {**found.features, **(mean_of_eyes(eyes) if eyes else {})}
         yield row["frame"], Observation(found.status, features, found.crops), ready_cut

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dgaze_st.core.tables import CROPS, EYES
-from dgaze_st.vision.crops import EYE_PX, Square, crop
+from dgaze_st.vision.crops import EYE_PX, Pyramid, Square
 from dgaze_st.vision.images import grey, read_image, resize
 
 _EYES_IN_FACE = {"left_eye": (0.67, 0.33), "right_eye": (0.33, 0.33)}
@@ -75,4 +75,4 @@ def _eye(image: np.ndarray, within: str | None) -> np.ndarray:
     if within is None:
         return resize(grey(image), (EYE_PX, EYE_PX))
     (across, down), (height, width) = _EYES_IN_FACE[within], image.shape[:2]
-    return grey(crop(image, Square(across * width, down * height, _EYE_SIDE_IN_FACE * width), EYE_PX))
+    return grey(Pyramid(image).crop(Square(across * width, down * height, _EYE_SIDE_IN_FACE * width), EYE_PX))

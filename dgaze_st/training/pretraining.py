@@ -15,7 +15,7 @@ from dgaze_st.core.tables import CROPS, EYES, write_table
 from dgaze_st.labels.auxiliary import GAZE, HEAD, MIRROR_SIGNS, NAMES, auxiliary_labels
 from dgaze_st.networks.encoder_file import FILE_NAME, EncoderCard, clip_fingerprints, write_encoder
 from dgaze_st.networks.mtgls import build_encoder
-from dgaze_st.networks.pretrained import read_tensors
+from dgaze_st.networks.pretrained import RESNET_18, read_tensors
 from dgaze_st.networks.resnet import load_torch_weights, torch_weights
 from dgaze_st.training.eye_patches import patches, read_eyes
 from dgaze_st.training.fitting import fit_epochs, seed_everything
@@ -37,10 +37,11 @@ def pretrain_encoder(
     """Write the encoder into `folder`, unless it is there. It goes on from the last epoch, and sees no unseen row."""
     if (folder / FILE_NAME).exists():
         return folder / FILE_NAME
+    weights = RESNET_18.locate(weights) if weights or settings.has("imagenet") else None
     rows = rows[rows["split"] != "unseen"].reset_index(drop=True)
     say(f"MTGLS: pre-training ResNet-{settings.depth} on {2 * len(rows):,} eyes, with no gaze labels")
     folder.mkdir(parents=True, exist_ok=True)
-    noisy = _noisy_labels(rows)
+    noisy = _noisy_labels(rows, settings.has("refinement"))
     encoder, learned = fit_encoder(rows, noisy, settings, Iteration(0, folder), seed, precision, weights)
 
     table = pd.DataFrame({"sample_id": rows["sample_id"].repeat(2).to_numpy(), "eye": np.tile(EYES, len(rows))})
@@ -95,7 +96,7 @@ def fit_encoder(
     return encoder, np.where(known, from_probability(labels.learned()), np.nan)
 
 
-def _noisy_labels(rows: pd.DataFrame) -> np.ndarray:
+def _noisy_labels(rows: pd.DataFrame, refine: bool) -> np.ndarray:
     crops = rows[CROPS].to_numpy(object).repeat(2, axis=0)
     measures: list[Eye] = []
     with progress("Finding pupils", len(crops), "eye", delay_s=2) as bar:
@@ -103,7 +104,7 @@ def _noisy_labels(rows: pd.DataFrame) -> np.ndarray:
             part = crops[start : start + _ROWS_AT_ONCE]
             measures += map(measure_eye, read_eyes(part, np.arange(len(part)) % 2))
             bar.update(len(part))
-    return auxiliary_labels(rows.loc[rows.index.repeat(2)], np.array(measures))
+    return auxiliary_labels(rows, np.array(measures), refine)
 
 
 def _with_heads(encoder: keras.Model, labels: NoisyLabels) -> keras.Model:

@@ -46,7 +46,9 @@ class Pretraining(Schedule):
     learning_rate: float = 0.01
     label_step: float = 0.005
     """The step size of the learnable labels."""
-    parts: tuple[str, ...] = (*AUXILIARY_TASKS, "nll")
+    parts: tuple[str, ...] = (*AUXILIARY_TASKS, "nll", "refinement", "imagenet")
+    without: tuple[str, ...] = ("refinement", "imagenet")
+    """These two are not the paper's. The second is for ResNet-18."""
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,12 @@ BASELINES = (
 I_DGAZE_INPUTS = ("left_eye", "right_eye", "head_pose", "face_place", "facial_features")
 _MTGLS: dict[str, Any] = {
     **{"epochs": 25, "fewest_steps": 300, "optimizer": "sgd", "learning_rate": 1e-4},
-    **{"unlabeled_weight": 0.1, "parts": ("pretraining", *Pretraining().parts), "preset": "paper"},
+    **{
+        "unlabeled_weight": 0.1,
+        "parts": ("pretraining", *Pretraining().parts),
+        "preset": "paper",
+        "pretraining": Pretraining(),
+    },
 }
 MTGLS = (
     Recipe("mtgls-probe", "MTGLS probe", "mtgls_probe", ("eyes",), **_MTGLS),
@@ -114,14 +121,14 @@ MTGLS = (
 )
 RECIPES = {recipe.name: recipe for recipe in (ST_GP, ST_GP_NS, WS_GP, ST_GP_PLUS, *BASELINES, *MTGLS)}
 
-# SGD at the paper's rates needs its 100,000 steps. The small presets take AdamW, which gets there in a few thousand.
-_SMALL: dict[str, Any] = {"depth": 18, "stages": 2, "patch_px": (32, 48), "optimizer": "adamw", "learning_rate": 0.004}
+# The paper's SGD, from random weights, needs its 100,000 steps. The small presets have a few thousand.
+_SMALL: dict[str, Any] = {"depth": 18, "stages": 2, "patch_px": (32, 48), "optimizer": "adamw"}
 PRETRAININGS = {
     "paper": Pretraining(),
-    "quick": Pretraining(**_SMALL, epochs=10, steps_per_epoch=400, batch_size=64),
-    "demo": Pretraining(**_SMALL, epochs=3, steps_per_epoch=200),
+    "quick": Pretraining(**_SMALL, epochs=10, steps_per_epoch=300, batch_size=64, without=()),
+    "demo": Pretraining(**_SMALL, epochs=3, steps_per_epoch=200, learning_rate=0.004, without=("imagenet",)),
 }
-_SMALL_HEAD: dict[str, Any] = {"optimizer": "adamw", "learning_rate": 0.002}
+_SMALL_HEAD: dict[str, Any] = {"optimizer": "adamw", "learning_rate": 0.006}
 _MTGLS_PRESETS: dict[str, dict[str, Any]] = {
     "paper": {},
     "quick": {**_SMALL_HEAD, "epochs": 5, "steps_per_epoch": 300},
@@ -148,10 +155,8 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
     },
     "turkergaze": {name: {} for name in _BASELINE_PRESETS},
     **dict.fromkeys(("mpiigaze", "itracker", "i_dgaze"), _BASELINE_PRESETS),
-    **{
-        recipe.network: {name: sizes | {"pretraining": PRETRAININGS[name]} for name, sizes in _MTGLS_PRESETS.items()}
-        for recipe in MTGLS
-    },
+    "mtgls_probe": _MTGLS_PRESETS | {"quick": _MTGLS_PRESETS["quick"] | {"epochs": 3, "learning_rate": 0.002}},
+    **dict.fromkeys(("mtgls_finetune", "mtgls_knn"), _MTGLS_PRESETS),
 }
 
 
@@ -174,22 +179,17 @@ def choose_recipe(
     _refuse_unknown("--inputs", given.get("inputs", ()), I_DGAZE_INPUTS if base.network == "i_dgaze" else (), name)
     if recipe.pretraining:
         without = tuple(part for part in recipe.without if part in recipe.pretraining.parts)
-        sizes = _given(
-            {"epochs": pretraining_epochs or given.get("epochs"), "steps_per_epoch": given.get("steps_per_epoch")}
-        )
-        recipe = replace(recipe, pretraining=_checked(replace(recipe.pretraining, without=without, **sizes)))
+        sizes = {"epochs": pretraining_epochs or given.get("epochs"), "steps_per_epoch": given.get("steps_per_epoch")}
+        recipe = replace(recipe, pretraining=given.get("pretraining") or choose_pretraining(preset, without, **sizes))
     return recipe if recipe.later else replace(recipe, iterations=1)
 
 
-def choose_pretraining(preset: str | None = None, **overrides: Any) -> Pretraining:
-    """As `choose_recipe`, with the fields of `Pretraining`."""
-    if (preset or "paper") not in PRETRAININGS:
+def choose_pretraining(preset: str | None = None, without: Sequence[str] = (), **overrides: Any) -> Pretraining:
+    """As `choose_recipe`, with the fields of `Pretraining`. `without` adds to what the preset leaves out."""
+    if (base := PRETRAININGS.get(preset or "paper")) is None:
         raise UserError(f"Pre-training has no preset {preset!r}. Choose from {', '.join(PRETRAININGS)}.")
-    return _checked(replace(PRETRAININGS[preset or "paper"], **_given(overrides)))
-
-
-def _checked(settings: Pretraining) -> Pretraining:
-    _refuse_unknown("--without", settings.without, settings.parts, "pre-training")
+    _refuse_unknown("--without", without, base.parts, "pre-training")
+    settings = replace(base, without=tuple(sorted({*base.without, *without})), **_given(overrides))
     if not any(map(settings.has, AUXILIARY_TASKS)):
         raise UserError(f"Pre-training needs at least one of {', '.join(AUXILIARY_TASKS)}.")
     return settings

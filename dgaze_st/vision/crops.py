@@ -1,8 +1,7 @@
 """The one crop function, shared by preparing and applying."""
 
 import math
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -13,6 +12,7 @@ FACE_MARGIN = 0.1
 EYE_PX = 64
 EYE_SIDE = 0.8
 """The side of an eye crop, as a share of the distance between the eyes."""
+_LONGEST_STEP_PX = 1.6
 
 
 @dataclass(frozen=True)
@@ -24,8 +24,12 @@ class Square:
     side: float
     roll_rad: float = 0.0
 
-    def grown(self, factor: float) -> Self:
-        return replace(self, side=self.side * factor)
+    def grown(self, factor: float) -> "Square":
+        return Square(self.x, self.y, self.side * factor, self.roll_rad)
+
+    def shrunk(self, factor: int) -> "Square":
+        """The same square on the image made smaller by this factor."""
+        return Square((self.x + 0.5) / factor - 0.5, (self.y + 0.5) / factor - 0.5, self.side / factor, self.roll_rad)
 
     def distance(self, other: "Square") -> float:
         """Between the centres, in sides of this square."""
@@ -33,27 +37,43 @@ class Square:
 
     def matrix(self, size_px: int) -> np.ndarray:
         """The affine map from a pixel of this square's crop to the image."""
-        cos, sin = math.cos(self.roll_rad), math.sin(self.roll_rad)
-        linear = np.array([[cos, -sin], [sin, cos]]) * self.side / size_px
-        return np.column_stack([linear, (self.x, self.y) - linear @ np.full(2, (size_px - 1) / 2)])
+        step, middle = self.side / size_px, (size_px - 1) / 2
+        cos, sin = step * math.cos(self.roll_rad), step * math.sin(self.roll_rad)
+        return np.array([[cos, -sin, self.x - middle * (cos - sin)], [sin, cos, self.y - middle * (sin + cos)]])
 
     def to_image(self, crop_points: np.ndarray, size_px: int) -> np.ndarray:
         matrix = self.matrix(size_px)
         return crop_points @ matrix[:, :2].T + matrix[:, 2]
 
 
-def crop(image: np.ndarray, square: Square, size_px: int) -> np.ndarray:
-    """Cut a square out, upright, at `size_px`. Beyond the image's edge, the edge is repeated."""
-    oversampling = max(1, round(square.side / size_px))  # Warping alone would skip pixels.
-    fine_px = size_px * oversampling
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    fine = cv2.warpAffine(image, square.matrix(fine_px), (fine_px,) * 2, flags=flags, borderMode=cv2.BORDER_REPLICATE)
-    return fine if oversampling == 1 else cv2.resize(fine, (size_px,) * 2, interpolation=cv2.INTER_AREA)
+class Pyramid:
+    """An image and, as they are needed, its halves. Warping the image itself to a small crop would skip pixels."""
+
+    def __init__(self, image: np.ndarray) -> None:
+        self._levels = {1: image}
+
+    def level_for(self, step_px: float) -> tuple[np.ndarray, int]:
+        """The level on which a step of this many of the image's pixels is about one, and how much smaller it is."""
+        factor = 1
+        while step_px >= _LONGEST_STEP_PX * factor and min((finer := self._levels[factor]).shape[:2]) > 1:
+            factor *= 2
+            if factor not in self._levels:
+                height, width = finer.shape[0] // 2, finer.shape[1] // 2
+                self._levels[factor] = cv2.resize(
+                    finer[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA
+                )
+        return self._levels[factor], factor
+
+    def crop(self, square: Square, size_px: int) -> np.ndarray:
+        """Cut a square out, upright, at `size_px`. Beyond the image's edge, the edge is repeated."""
+        level, factor = self.level_for(square.side / size_px)
+        matrix, flags = square.shrunk(factor).matrix(size_px), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(level, matrix, (size_px, size_px), flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
 
-def face_crop(image: np.ndarray, box: Square) -> np.ndarray:
+def face_square(box: Square) -> Square:
     """The network's view of a face. Its roll stays in the picture, since roll is a cue to gaze."""
-    return crop(image, Square(box.x, box.y, box.side * (1 + 2 * FACE_MARGIN)), FACE_PX)
+    return Square(box.x, box.y, box.side * (1 + 2 * FACE_MARGIN))
 
 
 def eye_squares(eye_centres: np.ndarray) -> list[Square]:

@@ -5,11 +5,12 @@ from functools import cache
 import dlib
 import numpy as np
 
-from dgaze_st.vision.crops import Square, crop
-from dgaze_st.vision.images import grey, resize
+from dgaze_st.vision.crops import Square
+from dgaze_st.vision.picture import Picture
 
 _SEARCH_SIDES_PX = (270, 540, 1080)
 """Shorter sides at which an image is searched in turn. dlib sees faces from about 70 px."""
+_LONGEST_PX = 4000
 _BORDER_PX = 32
 """Lets the detector see a face that touches the edge, as in a photo cropped to the face."""
 _NEARBY_FACE_PX = 88
@@ -24,19 +25,18 @@ def _hog() -> dlib.fhog_object_detector:
     return dlib.get_frontal_face_detector()
 
 
-def find_faces(image: np.ndarray, smallest_px: float = 0) -> list[Square]:
+def find_faces(picture: Picture, smallest_px: float = 0) -> list[Square]:
     """Faces in the whole image, largest first.
 
     The search grows finer until it finds a face or, given `smallest_px`, until it would see a face of that size.
     """
-    pixels = grey(image)
-    height, width = pixels.shape
+    height, width = picture.height, picture.width
     for side_px in _SEARCH_SIDES_PX:
-        scale = side_px / min(height, width)
+        scale = min(side_px / min(height, width), _LONGEST_PX / max(height, width))
         last = scale >= 1 or side_px == _SEARCH_SIDES_PX[-1]
         if smallest_px and smallest_px * scale < 70 and not last:
             continue
-        small = resize(pixels, (round(width * scale), round(height * scale)))
+        small = picture.grey((max(1, round(width * scale)), max(1, round(height * scale))))
         padded = np.pad(small, _BORDER_PX, mode="edge")
         faces = []
         for found in _hog()(padded, 0):
@@ -47,10 +47,10 @@ def find_faces(image: np.ndarray, smallest_px: float = 0) -> list[Square]:
     return sorted(faces, key=lambda face: -face.side)
 
 
-def find_face_near(image: np.ndarray, expected: Square) -> Square | None:
+def find_face_near(picture: Picture, expected: Square) -> Square | None:
     """The face at about this place, size and roll, if there is one."""
     window = expected.grown(_NEARBY_PX / _NEARBY_FACE_PX)
-    found, _, _ = _hog().run(grey(crop(image, window, _NEARBY_PX)), 0, _NEARBY_THRESHOLD)
+    found, _, _ = _hog().run(picture.grey_crop(window, _NEARBY_PX), 0, _NEARBY_THRESHOLD)
     if not found:
         return None
     x, y = window.to_image(_centre(found[0]), _NEARBY_PX)

@@ -39,8 +39,10 @@ def measure_eye(eye: np.ndarray) -> Eye:
 
 
 def mean_of_eyes(eyes: Sequence[Eye], weights: Sequence[float] | None = None) -> dict[str, float]:
-    """The eyes move together, so their mean is the better measure of either."""
-    return dict(zip(Eye._fields, np.average(eyes, 0, weights).tolist(), strict=True))
+    """The eyes move together, so their mean is the better measure of either. Weights sum to 1."""
+    return dict(
+        zip(Eye._fields, (np.asarray(weights or [1 / len(eyes)] * len(eyes)) @ np.array(eyes)).tolist(), strict=True)
+    )
 
 
 def _gradients(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -32,8 +32,8 @@ def follow_driver(
     for frame in video:
         seen = Observation(DAMAGED)
         if not frame.damaged:
-            image = frame.rgb()
-            seen = observe(image, tracker.update(image, frame.time_s), with_face_crop)
+            picture = frame.picture()
+            seen = observe(picture, tracker.update(picture, frame.time_s), with_face_crop)
         on_frame(frame.number, seen)
         statuses.append(seen.status)
         numbers.extend([frame.time_s, *(seen.features.get(name, np.nan) for name in FEATURES)])

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from dgaze_st.vision.crops import Square, crop
+from dgaze_st.vision.crops import Square
 from dgaze_st.vision.head_pose import Head
-from dgaze_st.vision.images import grey
+from dgaze_st.vision.picture import Picture
 
 _WINDOW_MM = 280
 _WINDOW_PX = 112
@@ -18,10 +18,10 @@ _FEWEST_POINTS = len(_GRID) // 2
 _RESIDUAL_MM = 1.0
 
 
-def move_head(before: np.ndarray, after: np.ndarray, head: Head) -> Head | None:
+def move_head(before: Picture, after: Picture, head: Head) -> Head | None:
     """The head in the image `after`, given where it was in `before`. None if the two do not show the same thing."""
     window = Square(head.centre_px[0], head.centre_px[1], _WINDOW_MM * head.px_per_mm)
-    first, second = (_local_contrast(crop(image, window, _WINDOW_PX)) for image in (before, after))
+    first, second = (_local_contrast(each.grey_crop(window, _WINDOW_PX)) for each in (before, after))
     mm_per_px = _WINDOW_MM / _WINDOW_PX
     start = (_SURFACE_MM[:, :2] / mm_per_px + (_WINDOW_PX - 1) / 2).astype(np.float32)
     end, arrived = _flow(first, second, start)
@@ -36,7 +36,7 @@ def move_head(before: np.ndarray, after: np.ndarray, head: Head) -> Head | None:
 
 def _local_contrast(image: np.ndarray) -> np.ndarray:
     """Flow assumes constant brightness, which passing street lamps do not give."""
-    pixels = np.log(grey(image).astype(np.float32) + 16)
+    pixels = np.log(image.astype(np.float32) + 16)
     return np.clip(128 + 160 * (pixels - cv2.blur(pixels, (21, 21))), 0, 255).astype(np.uint8)
 
 

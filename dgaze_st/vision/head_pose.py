@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import cv2
@@ -56,19 +57,20 @@ class Head:
         _, rotation, _ = cv2.solvePnP(_POINTS_MM, seen, np.eye(3), np.zeros(4), flags=cv2.SOLVEPNP_SQPNP)
         return cls.behind(box, cv2.Rodrigues(rotation)[0])
 
+    @cached_property
     def pose(self) -> HeadPose:
         across, _, backwards = self.rotation.T.tolist()
         pitch, yaw = math.asin(backwards[1]), math.atan2(backwards[0], backwards[2])
         return HeadPose(*map(math.degrees, (pitch, yaw, math.atan2(across[1], math.hypot(across[0], across[2])))))
 
+    @cached_property
     def box(self) -> Square:
         x, y = self.centre_px - self.px_per_mm * (self.rotation @ _BOX_CENTRE_TO_SKULL_MM)[:2]
-        return Square(x, y, self.px_per_mm * _BOX_SIDE_MM, math.radians(self.pose().roll_deg))
+        return Square(x, y, self.px_per_mm * _BOX_SIDE_MM, math.radians(self.pose.roll_deg))
 
 
-def camera_direction_deg(box: Square, image_shape: tuple[int, ...]) -> tuple[float, float]:
+def camera_direction_deg(box: Square, width: int, height: int) -> tuple[float, float]:
     """The (pitch, yaw) at which the driver sees the camera, counted from its axis. It changes as the driver leans."""
-    height, width = image_shape[:2]
     focal_px = max(height, width, _DISTANCE_IN_BOXES * box.side)
     pitch, yaw = math.atan2(box.y - (height - 1) / 2, focal_px), math.atan2(box.x - (width - 1) / 2, focal_px)
     return math.degrees(pitch), math.degrees(yaw)

@@ -9,13 +9,14 @@ import cv2
 import dlib
 import numpy as np
 
-from dgaze_st.vision.crops import Square, crop
-from dgaze_st.vision.images import grey
+from dgaze_st.vision.crops import Square
+from dgaze_st.vision.picture import Picture
 
 _BOX_PX = 160
 _PATCH_PX = 224
 _BOX = dlib.rectangle(*[(_PATCH_PX - _BOX_PX) // 2] * 2, *[(_PATCH_PX + _BOX_PX) // 2 - 1] * 2)
-_LEFT_EYE, _RIGHT_EYE, _INNER = slice(42, 48), slice(36, 42), slice(17, 68)
+_INNER = slice(17, 68)
+_LIDS_AND_CORNERS = np.array([(43, 47), (44, 46), (37, 41), (38, 40), (42, 45), (36, 39)]).T
 # fmt: off
 _MIRRORED = [
     *range(16, -1, -1), *range(26, 16, -1), *range(27, 31), *range(35, 30, -1),
@@ -34,24 +35,23 @@ class Landmarks:
     """How far the fit and the fit of the mirror image lie apart, as a share of the face's width."""
 
     @classmethod
-    def fit(cls, model: dlib.shape_predictor, image: np.ndarray, box: Square, sizes: Sequence[float] = (1,)) -> Self:
+    def fit(cls, model: dlib.shape_predictor, picture: Picture, box: Square, sizes: Sequence[float] = (1,)) -> Self:
         """Average the fits of the face and of its mirror image, in the box at each of these relative sizes.
 
         Each further fit lessens the jitter, and the mirror makes sure that neither side is favoured.
         """
-        fits = np.array([_fit_both_ways(model, image, box.grown(size)) for size in sizes])
+        fits = np.array([_fit_both_ways(model, picture, box.grown(size)) for size in sizes])
         doubt = np.linalg.norm(fits[:, 0] - fits[:, 1], axis=2)[:, _INNER].mean() / box.side
         return cls(fits.mean(axis=(0, 1)), float(doubt))
 
     def eye_centres(self) -> np.ndarray:
         """The midpoints of the corners of the driver's left and right eye."""
-        return np.array([self.points[eye][[0, 3]].mean(axis=0) for eye in (_LEFT_EYE, _RIGHT_EYE)])
+        return (self.points[[42, 36]] + self.points[[45, 39]]) / 2
 
     def lid_gap(self) -> float:
         """The height of the eyes' openings over their width: about 0.3 when open."""
-        eyes = np.array([self.points[_LEFT_EYE], self.points[_RIGHT_EYE]])
-        height = np.linalg.norm(eyes[:, [1, 2]] - eyes[:, [5, 4]], axis=2).mean()
-        return float(height / np.linalg.norm(eyes[:, 0] - eyes[:, 3], axis=1).mean())
+        gaps = np.hypot(*(self.points[_LIDS_AND_CORNERS[0]] - self.points[_LIDS_AND_CORNERS[1]]).T).tolist()
+        return sum(gaps[:4]) / 2 / sum(gaps[4:])
 
     def box(self) -> Square:
         """Where the detector would put its box on average, without the detector's coarse steps."""
@@ -64,9 +64,9 @@ class Landmarks:
         return Square(float(x), float(y), 3.3 * radius, roll_rad)
 
 
-def _fit_both_ways(model: dlib.shape_predictor, image: np.ndarray, box: Square) -> np.ndarray:
+def _fit_both_ways(model: dlib.shape_predictor, picture: Picture, box: Square) -> np.ndarray:
     window = box.grown(_PATCH_PX / _BOX_PX)
-    patch = grey(crop(image, window, _PATCH_PX))
+    patch = picture.grey_crop(window, _PATCH_PX)
     direct, mirror = (
         np.array([(point.x, point.y) for point in model(view, _BOX).parts()], float)
         for view in (patch, cv2.flip(patch, 1))

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from dgaze_st.core.tables import EYE_FEATURES, HEAD_POSE, OK
-from dgaze_st.vision.crops import EYE_PX, crop, eye_squares, face_crop
+from dgaze_st.vision.crops import EYE_PX, FACE_PX, eye_squares, face_square
 from dgaze_st.vision.eyes import mean_of_eyes, measure_eye
 from dgaze_st.vision.head_pose import camera_direction_deg
+from dgaze_st.vision.picture import Picture
 from dgaze_st.vision.tracker import TURN_THAT_HIDES_DEG, Face
 
 NO_FACE = "no_face"
@@ -41,23 +42,23 @@ class Observation:
     crops: Mapping[str, np.ndarray] = field(default_factory=dict)
 
 
-def observe(image: np.ndarray, face: Face | None, with_face_crop: bool = True) -> Observation:
+def observe(picture: Picture, face: Face | None, with_face_crop: bool = True) -> Observation:
     if face is None:
         return Observation(NO_FACE)
-    height, width = image.shape[:2]
-    box, pose, landmarks = face.head.box(), face.head.pose(), face.landmarks
+    height, width = picture.height, picture.width
+    box, pose, landmarks = face.head.box, face.head.pose, face.landmarks
     features = {"face_x": box.x, "face_y": box.y, "face_side": box.side, "image_width": width, "image_height": height}
-    crops = {"face": face_crop(image, box)} if with_face_crop else {}
+    crops = {"face": picture.rgb_crop(face_square(box), FACE_PX)} if with_face_crop else {}
     if face.posed:
         features |= dict(zip(HEAD_POSE, pose, strict=True))
-        features["camera_pitch_deg"], features["camera_yaw_deg"] = camera_direction_deg(box, image.shape)
+        features["camera_pitch_deg"], features["camera_yaw_deg"] = camera_direction_deg(box, width, height)
         if max(abs(pose.yaw_deg), abs(pose.pitch_deg)) > (_WIDE_TURN_DEG if face.trusted else TURN_THAT_HIDES_DEG):
             return Observation(HEAD_TURNED, features, crops)
     if landmarks is None or not face.trusted:
         return Observation(OK if face.trusted else UNRELIABLE, features, crops)
 
     squares = eye_squares(landmarks.eye_centres())
-    crops["left_eye"], crops["right_eye"] = (crop(image, square, EYE_PX) for square in squares)
+    crops["left_eye"], crops["right_eye"] = (picture.rgb_crop(square, EYE_PX) for square in squares)
     features["nose_x"], features["nose_y"] = landmarks.points[_NOSE_TIP]
     features["lid_gap"] = landmarks.lid_gap()
     if features["lid_gap"] < _CLOSED_LID_GAP:

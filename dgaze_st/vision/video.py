@@ -1,7 +1,7 @@
 """Reading video: upright, undistorted frames with their true times."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 import av
@@ -9,43 +9,12 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from dgaze_st.core.errors import UserError
-from dgaze_st.vision.images import resize
+from dgaze_st.vision.frames import Converters, Frame
 
 _FALLBACK_RATE_HZ = 25
 _RESTART_S = 1.0
 _LEAST_STEP_S = 0.001
 _TOLERATED_SHORTFALL_FRAMES = 2.5
-
-
-@dataclass(frozen=True)
-class Frame:
-    number: int
-    """Counts decoded frames from 0."""
-    time_s: float
-    """From the start of the video stream."""
-    decoded: av.VideoFrame
-    pixel_aspect: float
-    damaged: bool
-    converter: VideoReformatter
-
-    @property
-    def size(self) -> tuple[int, int]:
-        """(width, height) once it is upright and its pixels are square."""
-        width, height = round(self.decoded.width * self.pixel_aspect), self.decoded.height
-        return (height, width) if self._quarter_turns % 2 else (width, height)
-
-    @property
-    def _quarter_turns(self) -> int:
-        return round(self.decoded.rotation / 90)
-
-    def rgb(self, size: tuple[int, int] | None = None) -> np.ndarray:
-        """Convert the picture, at its own size or another. This costs as much as decoding, so it waits to be asked."""
-        width, height = (size or self.size)[:: -1 if self._quarter_turns % 2 else 1]
-        if self.decoded.interlaced_frame:  # One field holds one moment.
-            image = resize(self.converter.reformat(self.decoded, format="rgb24").to_ndarray()[::2], (width, height))
-        else:
-            image = self.converter.reformat(self.decoded, width, height, "rgb24", threads=1).to_ndarray()
-        return np.ascontiguousarray(np.rot90(image, self._quarter_turns))  # Both turn anticlockwise.
 
 
 class _Clock:
@@ -84,7 +53,8 @@ class Video:
     def __iter__(self) -> Iterator[Frame]:
         self._bad_packets = 0
         frame = None
-        damaged, converter = False, VideoReformatter()
+        damaged = False
+        converters: Converters = defaultdict(VideoReformatter)
         with self._open() as container:
             stream = self._stream(container)
             aspect = float(stream.sample_aspect_ratio or 1)
@@ -94,7 +64,7 @@ class Video:
                 # A broken picture spoils those predicted from it, up to the next key frame.
                 damaged = decoded.is_corrupt or ((damaged or after_loss) and not decoded.key_frame)
                 self._bad_packets += decoded.is_corrupt
-                frame = Frame(number, time_s, decoded, aspect, damaged, converter)
+                frame = Frame(number, time_s, decoded, aspect, damaged, converters)
                 yield frame
         if frame is None:
             raise UserError(f"No frame of {self.path} can be decoded.")

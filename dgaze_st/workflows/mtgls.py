@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from matplotlib.figure import Figure
 
 from dgaze_st.core.console import say
 from dgaze_st.core.datasets import Dataset
@@ -97,18 +98,12 @@ class Study:
         return train(recipe, data, folder / self._labels / f"{name}-{variant}", seed=self.seed, encoder=encoder)
 
 
-def run_mtgls(study: Study, ablation: bool = True) -> Path:
+def run_mtgls(study: Study, comparison: bool = True, ablation: bool = True) -> Path:
     """Write the tables and figures, and the page that shows them."""
     out = study.out
     with claim_folder(out, _INDEX):
         write_text(out / _INDEX, "This report is unfinished. Run it again.\n")
-        comparison, probes = study.comparison()
-        tables = {"comparison": ("Tables 1 and 3: probe, fine-tuning and k-NN", comparison)}
-        figures = {"figure_4_features": probes[0].embedding(), "figure_4_arrows": probes[0].arrows()}
-        if len(curve := pd.concat(each.calibration() for each in probes)):
-            means = curve.pivot_table("error", "samples", "setting", sort=False).round(2).reset_index()
-            tables["calibration"] = (f"Figure 3: error in {probes[0].unit} by calibration samples", means)
-            figures["figure_3"] = calibration_figure(curve, probes[0].unit)
+        tables, figures = _compare(study) if comparison else ({}, {})
         if ablation:
             tables["table_4"] = ("Table 4: the probe on people held out from Sets 1 to 3", study.ablation())
         for name, figure in figures.items():
@@ -126,6 +121,18 @@ def run_mtgls(study: Study, ablation: bool = True) -> Path:
         write_text(out / _INDEX, "\n\n".join([*page, *(f"![{name}]({name}.png)" for name in figures)]) + "\n")
     say(f"Tables and figures: {out / _INDEX}")
     return out / _INDEX
+
+
+def _compare(study: Study) -> tuple[dict[str, tuple[str, pd.DataFrame]], dict[str, Figure]]:
+    """Tables with their titles, and figures, by the names of their files."""
+    comparison, probes = study.comparison()
+    tables = {"comparison": ("Tables 1 and 3: probe, fine-tuning and k-NN", comparison)}
+    figures = {"figure_4_features": probes[0].embedding(), "figure_4_arrows": probes[0].arrows()}
+    if len(curve := pd.concat(each.calibration() for each in probes)):
+        means = curve.pivot_table("error", "samples", "setting", sort=False).round(2).reset_index()
+        tables["calibration"] = (f"Figure 3: error in {probes[0].unit} by calibration samples", means)
+        figures["figure_3"] = calibration_figure(curve, probes[0].unit)
+    return tables, figures
 
 
 def _scores(run: Run) -> dict[str, Any]:

@@ -43,7 +43,7 @@ def train(
 
     An MTGLS recipe pre-trains first, unless it is given an `encoder`.
     """
-    if encoder and not (recipe.pretraining and recipe.has("pretraining") and not recipe.pretraining.without):
+    if encoder and not (recipe.pretraining and not recipe.without):
         raise UserError(
             "--encoder goes with an MTGLS recipe that leaves nothing out. st-gp-plus takes one as --weights."
         )
