@@ -1,6 +1,7 @@
 """The slow pass over a driver video: the face in every frame, and what networks say of it."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from dgaze_st.core.cache import Noted, cached_table, file_stamps
 from dgaze_st.core.choices import Seat
 from dgaze_st.core.console import progress
 from dgaze_st.core.files import digest
+from dgaze_st.core.keras_loader import load_keras
 from dgaze_st.core.tables import OK
 from dgaze_st.vision.following import follow_driver
 from dgaze_st.vision.landmark_model import load_landmark_model
@@ -18,7 +20,7 @@ from dgaze_st.vision.observation import Observation
 from dgaze_st.vision.video import Video
 
 Predictor = Callable[[pd.DataFrame], pd.DataFrame]
-_BATCH_SIZE = 32
+_BATCH_SIZE = 128
 
 
 def measure(video: Path, folder: Path, seat: Seat, request: Request) -> Noted:
@@ -27,6 +29,8 @@ def measure(video: Path, folder: Path, seat: Seat, request: Request) -> Noted:
     estimators: list[Predictor] = [request.estimator] if request.estimator else []
 
     def work() -> Noted:
+        if model or estimators:
+            load_keras()  # Here, as it must not silence the terminal from another thread.
         if model is None or model.data["landmarks"] or landmarks is None:
             return _one_pass(video, landmarks, seat, estimators + ([model.predict] if model else []))
         # The model learned from the detector's boxes and must see those; the angles still need the landmarks.
@@ -40,23 +44,28 @@ def measure(video: Path, folder: Path, seat: Seat, request: Request) -> Noted:
 
 def _one_pass(video: Path, landmarks: Path | None, seat: Seat, predictors: Sequence[Predictor]) -> Noted:
     waiting: dict[int, dict[str, Any]] = {}
-    predicted = []
+    predicted: list[Future[pd.DataFrame]] = []
 
-    def predict_waiting() -> None:
-        if waiting:
-            rows = pd.DataFrame(list(waiting.values()), list(waiting))
-            predicted.append(pd.concat([predict(rows) for predict in predictors], axis=1))
-            waiting.clear()
+    def predict(faces: dict[int, dict[str, Any]]) -> pd.DataFrame:
+        rows = pd.DataFrame(list(faces.values()), list(faces))
+        return pd.concat([each(rows) for each in predictors], axis=1)
+
+    def send_waiting() -> None:
+        if len(predicted) > 1:
+            predicted[-2].result()  # Crops must not pile up before a slow network.
+        predicted.append(thread.submit(predict, waiting.copy()))
+        waiting.clear()
 
     def on_frame(number: int, seen: Observation) -> None:
         bar.update()
         if predictors and seen.status == OK:
             waiting[number] = {**seen.features, **seen.crops}
         if len(waiting) == _BATCH_SIZE:
-            predict_waiting()
+            send_waiting()
 
-    with progress(video.name, Video(video).stated_frames or None, "frame") as bar:
+    with progress(video.name, Video(video).stated_frames or None, "frame") as bar, ThreadPoolExecutor(1) as thread:
         shapes = load_landmark_model(landmarks) if landmarks else None
         table, notes = follow_driver(video, shapes, seat, on_frame, with_face_crop=bool(predictors))
-    predict_waiting()
-    return (table.join(pd.concat(predicted)) if predicted else table), notes
+        if waiting:
+            send_waiting()
+    return (table.join(pd.concat(each.result() for each in predicted)) if predicted else table), notes

@@ -1,13 +1,14 @@
 """A trained run, or one that `calibrate` has fitted to a driver, as `apply` and `predict` use it."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from dgaze_st.core.cache import file_stamps
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.files import PathLike, read_versioned_json
 from dgaze_st.core.keras_loader import load_keras
@@ -43,7 +44,7 @@ class TrainedModel:
 
     @classmethod
     def open(cls, folder: PathLike) -> Self:
-        folder = Path(folder)
+        folder = Path(folder).absolute()
         model = cls._calibrated(folder) if (folder / CALIBRATION_RECORD).is_file() else cls._of_run(Run.open(folder))
         if not model.path.is_file():
             raise UserError(f"The model file {model.path} is missing.")
@@ -69,7 +70,7 @@ class TrainedModel:
 
     def predict(self, rows: pd.DataFrame) -> pd.DataFrame:
         """`x`, `y` and perhaps `radius_px`, on the training data's screen. The rows' crops are paths or images."""
-        network = self._network
+        network = _network(self.path, file_stamps([self.path])[0])
         from dgaze_st.training.prediction import predict_points
 
         points = predict_points(network, rows, self.data.get("zones", ()))
@@ -77,9 +78,12 @@ class TrainedModel:
             points[POINT] = self.calibration(points[POINT].to_numpy()).round(2)
         return points
 
-    @cached_property
-    def _network(self) -> Any:
-        load_keras()  # Late: PoG, and a trip that is measured already, need no TensorFlow.
-        from dgaze_st.training.prediction import load_network
 
-        return load_network(self.path)
+@lru_cache(1)
+def _network(path: Path, _stamp: object) -> Any:
+    """Kept, so that a worker loads it once for all its trips."""
+    load_keras()  # Late: PoG, and a trip that is measured already, need no TensorFlow.
+    from dgaze_st.networks.twins import fold_batch_norms
+    from dgaze_st.training.prediction import load_network
+
+    return fold_batch_norms(load_network(path))

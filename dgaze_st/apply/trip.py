@@ -13,6 +13,7 @@ from dgaze_st.apply.report import REPORT, write_trip_report
 from dgaze_st.apply.results import Request, TripResult
 from dgaze_st.apply.summary import summarise_trip
 from dgaze_st.core.errors import UserError
+from dgaze_st.core.files import one_worker_at_a_time
 from dgaze_st.core.tables import spreadsheet_safe, write_table
 from dgaze_st.dataset.outside_angles import match_frames, read_frame_angles
 from dgaze_st.dataset.trips import Trip
@@ -26,16 +27,17 @@ _MUCH_UNPAIRED = 0.02
 
 def apply_to_trip(trip: Trip, folder: Path, request: Request) -> dict[str, Any]:
     """Write the trip's files to `folder`, and return its row of the summary."""
-    result = analyse_trip(trip, folder, request)
-    for stale in (_OVERLAY, REPORT):
-        (folder / stale).unlink(missing_ok=True)
-    for name, table in (("frames.csv", result.frames), ("glances.csv", result.glances)):
-        write_table(folder / name, spreadsheet_safe(table.round(4)))
-    if (result.frames["status"] == NO_FACE).all():
-        raise UserError(f"No face was found in any of the {len(result.frames):,} frames of {trip.driver_video}.")
-    if request.overlay:
-        write_overlay(folder / _OVERLAY, result)
-    write_trip_report(folder / REPORT, result, request.thresholds)
+    with one_worker_at_a_time(folder / "trip"):
+        result = analyse_trip(trip, folder, request)
+        for stale in (_OVERLAY, REPORT):
+            (folder / stale).unlink(missing_ok=True)
+        for name, table in (("frames.csv", result.frames), ("glances.csv", result.glances)):
+            write_table(folder / name, spreadsheet_safe(table.round(4)))
+        if (result.frames["status"] == NO_FACE).all():
+            raise UserError(f"No face was found in any of the {len(result.frames):,} frames of {trip.driver_video}.")
+        if request.overlay:
+            write_overlay(folder / _OVERLAY, result)
+        write_trip_report(folder / REPORT, result, request.thresholds)
     return result.summary
 
 

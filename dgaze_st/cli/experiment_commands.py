@@ -42,6 +42,8 @@ def prepare(
     weights: options.Weights = None,
     models: options.Models = None,
     landmarks: Annotated[bool, Option(help="Without landmarks there are face crops, but no eyes or angles.")] = True,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Turn videos or images into a data set: crops, labels and splits."""
     from dgaze_st.core.screen import Screen
@@ -59,6 +61,8 @@ def prepare(
         seat=seat,
         angles_from=angles_from,
         estimator=options.estimator(angles, weights),
+        workers=workers,
+        scheduler=scheduler,
     )
 
 

@@ -40,6 +40,10 @@ Encoder = Annotated[
     Path | None, Option(help="For MTGLS, a folder from 'dgaze-st pretrain'.  [default: pre-train first]")
 ]
 Arithmetic = Annotated[Precision, Option(help="mixed computes in bfloat16 where the hardware has it.")]
+Workers = Annotated[int | None, Option(min=1, help="Processes that share the clips.  [default: the cores]")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="A Dask scheduler, to share the clips over a cluster.")
+]
 Inputs = Annotated[list[str] | None, Option(help="An input for i-dgaze, in place of its own. Give it once for each.")]
 Angles = Annotated[Estimator, Option(help="What measures the gaze angles that you do not bring.")]
 AnglesFrom = Annotated[AngleTool, Option(help="The tool that measured the angles that you bring.")]

@@ -42,6 +42,8 @@ def apply(
     weights: options.Weights = None,
     smoothing_s: Annotated[float, Option(min=0, help="The running median's window.")] = Thresholds.smoothing_s,
     models: options.Models = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Find gaze, glances and driving measures in your own recordings."""
     from dgaze_st.workflows.apply import apply
@@ -63,6 +65,8 @@ def apply(
         angles_from=angles_from,
         estimator=options.estimator(angles, weights),
         models=models,
+        workers=workers,
+        scheduler=scheduler,
     )
 
 

@@ -27,6 +27,8 @@ def run_app(app: typer.Typer) -> None:
         app()
     except UserError as error:
         sys.exit(f"Error: {error}")
+    except MemoryError:
+        sys.exit("Error: the memory ran out. Finished work is kept: run the same command on a machine with more.")
     except OSError as error:  # A full disk, or a folder that may not be written.
         sys.exit(f"Error: {error}. Finished work is kept: mend this, then run the same command again.")
 

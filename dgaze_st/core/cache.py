@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from dgaze_st.core.files import PathLike, write_json
+from dgaze_st.core.files import PathLike, one_worker_at_a_time, write_json
 from dgaze_st.core.tables import read_table, write_table
 
 Noted = tuple[pd.DataFrame, dict[str, Any]]
@@ -25,11 +25,11 @@ def cached_table(path: Path, fingerprint: str, work: Callable[[], Noted]) -> Not
     Both are always read back from disk, so a first run and a resumed one give the same digits.
     """
     notes_path = path.with_suffix(".json")
-    if not (
-        path.exists() and notes_path.exists() and json.loads(notes_path.read_bytes())["fingerprint"] == fingerprint
-    ):
-        table, notes = work()
-        notes_path.unlink(missing_ok=True)
-        write_table(path, table.round(_DECIMALS))
-        write_json(notes_path, {"fingerprint": fingerprint, "notes": notes})
-    return read_table(path), json.loads(notes_path.read_bytes())["notes"]
+    with one_worker_at_a_time(path):
+        stored = json.loads(notes_path.read_bytes()) if path.exists() and notes_path.exists() else {}
+        if stored.get("fingerprint") != fingerprint:
+            table, notes = work()
+            notes_path.unlink(missing_ok=True)
+            write_table(path, table.round(_DECIMALS))
+            write_json(notes_path, {"fingerprint": fingerprint, "notes": notes})
+        return read_table(path), json.loads(notes_path.read_bytes())["notes"]

@@ -49,14 +49,14 @@ class Dataset:
             folder, manifest, screen, record["synthetic"], settings["landmarks"], data_hash, record["road_videos"]
         )
 
-    @property
-    def crops_prefix(self) -> str:
-        return f"{self.folder.absolute().as_posix()}/"
-
     def usable_rows(self) -> pd.DataFrame:
         """The rows that have a face, with crop paths that open from any working directory."""
         return with_crop_paths(self.manifest[self.manifest["status"] == OK].reset_index(drop=True), self.folder)
 
 
+def crops_prefix(folder: Path) -> str:
+    return f"{folder.absolute().as_posix()}/"
+
+
 def with_crop_paths(rows: pd.DataFrame, folder: Path) -> pd.DataFrame:
-    return rows.assign(**{name: f"{folder.absolute().as_posix()}/" + rows[name].astype("str") for name in CROPS})
+    return rows.assign(**{name: crops_prefix(folder) + rows[name].astype("str") for name in CROPS})

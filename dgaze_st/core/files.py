@@ -14,6 +14,8 @@ from filelock import FileLock, Timeout
 from dgaze_st.core.errors import UserError
 
 PathLike = str | os.PathLike[str]
+SIGNATURE = "written by dgaze_st"
+"""In the file that marks a folder as ours. A user may well have a dataset.json or a report.md of their own."""
 _LOCK = ".lock"
 _PARTIAL = ".partial-"
 
@@ -39,6 +41,14 @@ def write_json(path: Path, content: Mapping[str, Any]) -> None:
     write_text(path, json.dumps(content, indent=2) + "\n")
 
 
+def write_record(path: Path, format_version: int, content: Mapping[str, Any]) -> None:
+    write_json(path, {"about": SIGNATURE, "format_version": format_version, **content})
+
+
+def write_page(path: Path, markdown: str) -> None:
+    write_text(path, f"<!-- {SIGNATURE} -->\n{markdown}\n")
+
+
 def read_versioned_json(path: Path, newest_version: int) -> dict[str, Any]:
     try:
         content: dict[str, Any] = json.loads(path.read_bytes())
@@ -60,14 +70,28 @@ def claim_folder(folder: Path, marker: str) -> Iterator[None]:
     if folder.exists() and not folder.is_dir():
         raise UserError(f"{folder} is a file, but the output needs a folder.")
     folder.mkdir(parents=True, exist_ok=True)
-    if not (folder / marker).exists() and any(not entry.name.startswith(".") for entry in folder.iterdir()):
-        raise UserError(f"{folder} holds other files (it has no {marker}). Choose a new or empty folder for --out.")
+    if not _is_signed(folder / marker) and any(not entry.name.startswith(".") for entry in folder.iterdir()):
+        raise UserError(
+            f"{folder} holds other files (it has no {marker} of ours). Choose a new or empty folder for --out."
+        )
     try:
         lock = FileLock(folder / _LOCK).acquire(timeout=0)
     except Timeout as error:
         raise UserError(f"Another dgaze-st is writing to {folder}. Wait for it, or choose another --out.") from error
     with lock:
         yield
+
+
+def _is_signed(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return SIGNATURE.encode() in file.read(100)
+
+
+def one_worker_at_a_time(path: Path) -> FileLock:
+    """A cluster's worker finishes its clip even when the command is gone, so the next command waits for it."""
+    return FileLock(path.with_name(f".{path.name}{_LOCK}"))
 
 
 def refuse_to_replace(path: Path) -> None:

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from dgaze_st.core.errors import UserError
+from dgaze_st.core.limits import TABLE_CELLS, TABLE_LINES, refuse_large_file
 
 _DELIMITERS = ",;\t|"
-LARGEST_TABLE_BYTES = 500 * 10**6
 _LINES_SEARCHED = 30
 _MISSING_NUMBER = ["", "na", "n/a", "#n/a", "nan", "null", "none"]
 
@@ -29,6 +29,9 @@ def read_user_table(path: Path, required: Sequence[str], numbers: Sequence[str] 
     if missing := [name for name in required if name not in header]:
         found = ", ".join(header)[:200]
         raise UserError(f"{path} has no column {' or '.join(map(repr, missing))}. Its columns are: {found}.")
+    lines = text.count("\n")
+    if lines > TABLE_LINES or max(lines * len(header), text.count(delimiter)) > TABLE_CELLS:
+        raise UserError(f"{path} is over the limits for a table: {TABLE_LINES:,} lines and {TABLE_CELLS:,} cells.")
     try:
         reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
         rows = dict((reader.line_num, [cell.strip() for cell in row]) for row in reader)  # noqa: C402
@@ -53,7 +56,7 @@ def read_user_table(path: Path, required: Sequence[str], numbers: Sequence[str] 
 
 
 def has_column(path: Path, name: str) -> bool:
-    return name in _find_header(_read_text(path), [name])[2]
+    return name in _find_header(_read_text(path, csv.field_size_limit()), [name])[2]
 
 
 def refuse_rows(path: Path, wrong: pd.Series, problem: str) -> None:
@@ -114,13 +117,13 @@ def _names(cells: Sequence[str]) -> list[str]:
     return list(map(column_name, cells))
 
 
-def _read_text(path: Path) -> str:
+def _read_text(path: Path, characters: int = -1) -> str:
     if not path.is_file():
         raise UserError(f"There is no file {path}.")
-    if path.stat().st_size > LARGEST_TABLE_BYTES:
-        raise UserError(f"{path} is larger than {LARGEST_TABLE_BYTES // 10**6} MB, the limit for a table.")
+    refuse_large_file(path)
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(characters)
     except UnicodeDecodeError as error:
         raise UserError(f"{path} is not a table in UTF-8 text. Save it as 'CSV UTF-8'.") from error
     if not text.strip():

@@ -45,7 +45,7 @@ def _tile(row: dict, eyes: list[str]) -> np.ndarray:
         if isinstance(row[name], str):
             eye = read_image(row[name])
             x, y = (round((offset + 0.5) * eye_px) for offset in measure_eye(eye)[:2])
-            marked = cv2.circle(resize(eye, (eye_px, eye_px)), (x, y), 2, _GREEN, -1)
+            marked = cv2.circle(resize(eye, (eye_px, eye_px)).copy(), (x, y), 2, _GREEN, -1)
             tile[_TILE_PX : _TILE_PX + eye_px, place * eye_px : (place + 1) * eye_px] = marked
     label = "no label" if np.isnan(row["x"]) else f"({row['x']:.0f}, {row['y']:.0f})"
     for text, above_px in ((f"{row['driver'][:13]} {row['split']}", 21), (label, 7)):

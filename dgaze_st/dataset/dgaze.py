@@ -11,6 +11,7 @@ import pandas as pd
 from dgaze_st.core.choices import AngleTool
 from dgaze_st.core.console import say
 from dgaze_st.core.errors import UserError
+from dgaze_st.core.limits import refuse_large_file
 from dgaze_st.core.tables import POINT
 from dgaze_st.core.user_tables import read_user_table, refuse_rows, require_filled
 from dgaze_st.dataset.alignment import align
@@ -89,9 +90,12 @@ def _read_drop_rates(path: Path) -> dict[str, float]:
 
 def read_labels(path: Path) -> pd.DataFrame:
     """One row per road frame: a dot's (x, y), or a box with its centre."""
+    refuse_large_file(path)
     try:
         values = (
-            np.load(path).astype(float) if path.suffix == ".npy" else pd.read_csv(path, header=None).to_numpy(float)
+            np.array(np.load(path, "r"), float)
+            if path.suffix == ".npy"
+            else pd.read_csv(path, header=None).to_numpy(float)
         )
     except (ValueError, EOFError) as error:
         raise UserError(f"{path} does not hold DGAZE's labels as plain numbers.") from error

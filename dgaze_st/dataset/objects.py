@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from dgaze_st.core.errors import UserError
+from dgaze_st.core.limits import VIDEO_PIXELS, refuse_large_file, refuse_large_picture
 from dgaze_st.core.user_tables import has_column, read_user_table, refuse_rows, require_filled
 from dgaze_st.dataset.dgaze import read_labels
 
@@ -21,6 +22,7 @@ def read_objects(path: Path) -> pd.DataFrame:
     """A row per object and road frame, or per run of frames up to `last_frame`. A `mask` is COCO's, if there is one."""
     if not path.is_file():
         raise UserError(f"There is no file {path}.")
+    refuse_large_file(path)
     if path.suffix.lower() == ".json":
         table = _read_coco(path)
     elif path.suffix == ".npy" or (path.suffix == ".txt" and not has_column(path, "frame")):
@@ -67,6 +69,8 @@ def _coco_row(annotation: dict[str, Any], image: dict[str, Any], name: str) -> d
     x, y, width, height = map(float, annotation["bbox"])
     outline = annotation.get("segmentation")
     mask = (outline, int(image["height"]), int(image["width"])) if outline else None
+    if mask:
+        refuse_large_picture(f"The mask of frame {frame}", mask[2], mask[1], VIDEO_PIXELS)
     return {
         "clip": image.get("clip"),
         "frame": frame,

@@ -7,20 +7,20 @@ from pathlib import Path
 import pandas as pd
 
 from dgaze_st.core.choices import AngleTool, Seat, SplitBy
-from dgaze_st.core.console import progress, say
+from dgaze_st.core.console import say
 from dgaze_st.core.datasets import FORMAT_VERSION, MANIFEST, RECORD, Dataset
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.files import PathLike, claim_folder, read_versioned_json, refuse_other_settings, write_json
+from dgaze_st.core.files import PathLike, claim_folder, read_versioned_json, refuse_other_settings, write_record
 from dgaze_st.core.screen import DGAZE_SCREEN, Screen
 from dgaze_st.core.tables import OK, POINT, SPLITS, TARGETS, read_table, write_table
-from dgaze_st.dataset.clips import Clip, Seen
+from dgaze_st.core.workers import Workers
+from dgaze_st.dataset.clips import Clip
 from dgaze_st.dataset.contact_sheet import write_contact_sheet
-from dgaze_st.dataset.extraction import AngleEstimator, clip_key, extract
-from dgaze_st.dataset.manifest import clip_rows, join_clips
+from dgaze_st.dataset.extraction import AngleEstimator, clip_key
+from dgaze_st.dataset.gathering import gather
 from dgaze_st.dataset.sources import read_sources
 from dgaze_st.dataset.splits import assign_splits, check_unseen
 from dgaze_st.vision.landmark_model import download_landmark_model, find_landmark_model
-from dgaze_st.vision.observation import NO_FACE
 
 _MOST_CLAMPED_SHARE = 0.3
 _FEW_LABELS = 50
@@ -39,11 +39,14 @@ def prepare(
     seat: Seat = Seat.LARGEST,
     angles_from: AngleTool = AngleTool.DEGREES,
     estimator: AngleEstimator | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
 ) -> Dataset:
     """Find the faces in one source or several, write their crops and `manifest.csv` to `out`, and say what came of it.
 
     Run again, it goes on after the last finished clip. The options are those of `dgaze-st prepare`; `estimator`
-    is an `L2csEstimator`, or None for angles from the landmarks.
+    is an `L2csEstimator`, or None for angles from the landmarks. A video that cannot be read is left out, and
+    is raised as an error once the data set of the others is written.
     """
     out, screen = Path(out), Screen(*screen)
     paths = [source] if isinstance(source, str | os.PathLike) else source
@@ -69,10 +72,12 @@ def prepare(
             _refuse_to_lose_clips(out, before, clips)
         synthetic = any(clip.synthetic for clip in clips)
         roads = {clip_key(clip): str(clip.road_video.absolute()) for clip in clips if clip.road_video}
-        record = {"format_version": FORMAT_VERSION, "synthetic": synthetic, "settings": settings, "road_videos": roads}
-        write_json(out / RECORD, record)
+        write_record(out / RECORD, FORMAT_VERSION, {"synthetic": synthetic, "settings": settings, "road_videos": roads})
 
-        manifest, warnings = extract_all(sources, out, screen, model_path, Seat(seat), estimator)
+        found = gather(sources, out, screen, model_path, Seat(seat), estimator, Workers(workers, scheduler))
+        manifest, unreadable = found.manifest, " ".join(found.unreadable.values())
+        if before is not None and _clips_in(before) & {(clip.driver, clip.name) for clip in found.unreadable}:
+            raise UserError(f"{out} is left as it was, since a clip in it can no longer be read. {unreadable}")
         _refuse_unusable(manifest, screen)
         manifest["split"] = assign_splits(manifest, unseen, SplitBy(split_by), seed)
         if before is not None:  # Columns that the user has added stay.
@@ -80,33 +85,10 @@ def prepare(
         write_table(out / MANIFEST, manifest)
         dataset = Dataset.open(out)
         sheet = write_contact_sheet(dataset)
-    say("\n".join([*(f"Warning: {each}" for each in warnings), summarise(dataset), f"Look at {sheet}"]))
+    say("\n".join([*(f"Warning: {each}" for each in found.warnings), summarise(dataset), f"Look at {sheet}"]))
+    if unreadable:
+        raise UserError(f"{out} has all but {len(found.unreadable)} clip(s), which could not be read. {unreadable}")
     return dataset
-
-
-def extract_all(
-    sources: Sequence[Sequence[Clip]],
-    out: Path,
-    screen: Screen,
-    model_path: Path | None,
-    seat: Seat,
-    estimator: AngleEstimator | None,
-) -> tuple[pd.DataFrame, list[str]]:
-    """The manifest without its splits, and what the user should be warned of."""
-    warnings: list[str] = []
-    with (
-        progress("Finding faces", sum(map(len, sources)), "clip") as clips,
-        progress("Frames", None, "frame") as frames,
-    ):
-
-        def rows_of(clip: Clip) -> pd.DataFrame:
-            seen = extract(clip, out, model_path, seat, estimator, frames.update)
-            clips.update()
-            warnings.extend(_warnings(clip, seen))
-            return clip_rows(clip, seen)
-
-        manifest = join_clips([[rows_of(clip) for clip in each] for each in sources], screen)
-    return manifest, list(dict.fromkeys(warnings))
 
 
 def summarise(dataset: Dataset) -> str:
@@ -135,20 +117,14 @@ def choose_landmark_model(clips: Sequence[Clip], named: PathLike | None) -> Path
     return download_landmark_model() if found is None and any(clip.needs_landmarks for clip in clips) else found
 
 
+def _clips_in(manifest: pd.DataFrame) -> set[tuple[str, str]]:
+    return set(manifest[["driver", "clip"]].drop_duplicates().itertuples(index=False, name=None))
+
+
 def _refuse_to_lose_clips(out: Path, manifest: pd.DataFrame, clips: Sequence[Clip]) -> None:
-    before = set(manifest[["driver", "clip"]].itertuples(index=False, name=None))
-    if gone := before - {(clip.driver, clip.name) for clip in clips}:
+    if gone := _clips_in(manifest) - {(clip.driver, clip.name) for clip in clips}:
         driver, clip = min(gone)
         raise UserError(f"{out} holds other data, such as the clip {clip!r} of {driver!r}. Choose another --out.")
-
-
-def _warnings(clip: Clip, seen: Seen) -> list[str]:
-    found = [seen.damage] if seen.damage else []
-    if (seen.frames["status"] == NO_FACE).all():
-        found.append(f"no face was found in the clip {clip.name} of {clip.driver}.")
-    if seen.saw_others:
-        found.append(f"someone else is in view with {clip.driver}. Check the contact sheet; --seat picks the driver.")
-    return found
 
 
 def _refuse_unusable(manifest: pd.DataFrame, screen: Screen) -> None:

@@ -1,8 +1,8 @@
 """A user's own recordings: one trip, or a table of trips. `prepare` and `apply` read the same table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -46,6 +46,11 @@ class Trip:
     def of(cls, driver_video: PathLike, road_video: PathLike | None = None, offset_s: float = 0.0) -> Self:
         path = Path(driver_video)
         return cls(path.stem, path.stem, path, Path(road_video) if road_video else None, offset_s)
+
+    def absolute(self) -> Self:
+        """For a worker, whose working directory is its own."""
+        files: dict[str, Any] = {name: path.absolute() for name in _FILES if (path := getattr(self, name))}
+        return replace(self, **files)
 
     def screen(self, default: Screen) -> Screen:
         """The size of the road video, if there is one."""

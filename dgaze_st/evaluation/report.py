@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from dgaze_st.core.console import say
 from dgaze_st.core.datasets import MANIFEST, Dataset
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.files import PathLike, claim_folder, safe_name, write_text
+from dgaze_st.core.files import PathLike, claim_folder, safe_name, write_page, write_text
 from dgaze_st.core.tables import spreadsheet_safe, write_table
 from dgaze_st.core.user_tables import column_name
 from dgaze_st.evaluation.comparison import comparison_table, comparison_text, errors_by_column, mean_over_seeds
@@ -63,7 +63,7 @@ def report(runs: Sequence[PathLike], out: PathLike, by: Sequence[str] = (), data
     with claim_folder(out, _INDEX):
         _remove_earlier_report(out)
         listing = f"{_LISTED}{' '.join([*sections, *figures])} -->"
-        write_text(out / _INDEX, f"This report is unfinished. Run it again.\n{listing}\n")
+        write_page(out / _INDEX, f"This report is unfinished. Run it again.\n{listing}")
         for table in tables:
             write_table(out / f"{table.name}.csv", spreadsheet_safe(table.numbers))
             write_text(out / f"{table.name}.md", f"{sections[table.name]}\n\n{notes[0]} {_KEY}\n")
@@ -71,7 +71,7 @@ def report(runs: Sequence[PathLike], out: PathLike, by: Sequence[str] = (), data
             save_figure(figure, out / name)
         pictures = [f"![{name}]({name}.png)" for name in figures]
         page = ["# Results", " ".join(notes), _KEY, *sections.values(), "## Figures", *pictures, listing]
-        write_text(out / _INDEX, "\n\n".join(page) + "\n")
+        write_page(out / _INDEX, "\n\n".join(page))
     headline = next(sections[name] for name in ("table_5_2", "table_set1", *sections) if name in sections)
     say("\n\n".join([headline, " ".join(notes), f"Tables and figures: {out / _INDEX}"]))
     return results
@@ -140,9 +140,7 @@ def _open_dataset(results: Results, named: PathLike | None, needed: bool) -> Dat
 def _remove_earlier_report(out: Path) -> None:
     """Its files might pass for this report's. Only those that it listed are removed."""
     if (out / _INDEX).exists():
-        _, found, listing = (out / _INDEX).read_text(encoding="utf-8").rpartition(_LISTED)
-        if not found:
-            raise UserError(f"{out / _INDEX} was not written by dgaze-st. Choose a new or empty folder for --out.")
+        listing = (out / _INDEX).read_text(encoding="utf-8").rpartition(_LISTED)[2]
         for path in out.iterdir():
             if path.stem in listing.split() and path.suffix in (".csv", ".md", ".png", ".pdf"):
                 path.unlink()

@@ -8,16 +8,17 @@ from pathlib import Path
 from typing import Any
 
 import keras
-import psutil
 
 from dgaze_st.core.console import duration_text, progress, say
 from dgaze_st.core.errors import UserError
+from dgaze_st.core.memory import memory_limit_bytes
+from dgaze_st.training.hardware import gpu_names
 
 _BYTES_PER_PARAMETER = 4
 _CHECKPOINT_MODELS = 6
 """Weights and Adam's two moments, twice over while a new checkpoint replaces the old."""
-_TRAINING_COPIES = 4
-"""Weights, gradients and Adam's two moments."""
+_TRAINING_COPIES = 6
+"""Weights, gradients, Adam's two moments, and two more while they are updated or saved."""
 _MANY_BYTES = 1e9
 _WARM_UP_STEPS = 1
 _TIMED_S = 3.0
@@ -39,13 +40,13 @@ def check_resources(
 
 
 def _refuse_too_large(model: keras.Model, batch_size: int) -> None:
-    """A lower bound, so that nothing that could run is refused."""
-    numbers = _TRAINING_COPIES * model.count_params() + batch_size * _activations(model) // 2
-    needed, total = numbers * _BYTES_PER_PARAMETER, psutil.virtual_memory().total
-    if needed > total:
+    """A little under what was measured, so that nothing that could run is refused. A GPU holds the activations."""
+    batch_bytes = 0 if gpu_names() else batch_size * _activations(model) * (2 if "16" in model.compute_dtype else 4)
+    needed, limit = _TRAINING_COPIES * _BYTES_PER_PARAMETER * model.count_params() + batch_bytes, memory_limit_bytes()
+    if needed > limit:
         raise UserError(
-            f"Training this network needs over {needed / 1e9:.1f} GB of memory, and this machine has "
-            f"{total / 1e9:.1f} GB. Use --preset quick, or a larger machine."
+            f"Training this network needs over {needed / 1e9:.1f} GB of memory, and {limit / 1e9:.1f} GB can be had "
+            "here. Use --preset quick, or a larger machine."
         )
 
 

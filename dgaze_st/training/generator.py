@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 import pandas as pd
 
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.tables import POINT
-from dgaze_st.training.inputs import load_crops, normalise
+from dgaze_st.core.threads import on_all_cores
+from dgaze_st.training.augmentation import ImageDataGenerator, has_fast_form, transform
+from dgaze_st.training.inputs import image_of, load_faces
+from dgaze_st.vision.images import resize
 
 Batch = tuple[np.ndarray, np.ndarray, np.ndarray]
 
@@ -19,18 +21,6 @@ class SampleWeightHolder:
     """The weights of the batch that was drawn last."""
 
     sample_weights: np.ndarray | None = None
-
-
-class ImageDataGenerator(Protocol):
-    """What is used of `tensorflow.keras.preprocessing.image.ImageDataGenerator`."""
-
-    rescale: float | None
-    horizontal_flip: bool
-    vertical_flip: bool
-
-    def random_transform(self, x: np.ndarray) -> np.ndarray: ...
-
-    def standardize(self, x: np.ndarray) -> np.ndarray: ...
 
 
 def custom_generator(
@@ -69,7 +59,10 @@ def custom_generator(
     labels[unusable] = 0  # A weight of 0 does not cancel NaN.
 
     for chosen in shuffled_batches(len(paths), batch_size):
-        images = _preprocess(load_crops(paths[chosen], target_size), image_data_generator)
+        if image_data_generator is None:
+            images = load_faces(paths[chosen], target_size)
+        else:
+            images = _augmented(paths[chosen], target_size, image_data_generator)
         sample_weight_holder.sample_weights = weights[chosen]
         yield images, labels[chosen], weights[chosen]
 
@@ -89,8 +82,15 @@ def shuffled_batches(rows: int, batch_size: int) -> Iterator[np.ndarray]:
         waiting = waiting[batch_size:]
 
 
-def _preprocess(images: np.ndarray, augmenter: ImageDataGenerator | None) -> np.ndarray:
-    if augmenter is None:
-        return normalise(images)
-    changed = np.stack([augmenter.standardize(augmenter.random_transform(image)) for image in images.astype("float32")])
-    return changed if augmenter.rescale else normalise(changed)
+def _augmented(paths: np.ndarray, size: tuple[int, int], augmenter: ImageDataGenerator) -> np.ndarray:
+    images = np.empty((len(paths), size[1], size[0], 3), np.float32)
+    changes = [augmenter.get_random_transform(images.shape[1:]) for _ in paths] if has_fast_form(augmenter) else None
+
+    def load(place: int) -> None:
+        image = resize(image_of(paths[place]), size)
+        images[place] = transform(image, changes[place], augmenter.fill_mode) if changes else image
+
+    on_all_cores(load, len(paths))
+    for image in images:  # In order, as the user's own functions may draw random numbers.
+        image[:] = augmenter.standardize(image if changes else augmenter.random_transform(image))
+    return images if augmenter.rescale else np.divide(images, 255, out=images)

@@ -10,6 +10,7 @@ from numpy._core._multiarray_umath import __cpu_features__
 
 from dgaze_st.core.choices import Precision
 from dgaze_st.core.console import say
+from dgaze_st.networks.twins import fuse_batch_norms, plain_twin, synchronise_batch_norms
 
 
 @contextmanager
@@ -25,6 +26,14 @@ def training_scope(precision: str, batch_size: int) -> Iterator[None]:
         keras.config.set_dtype_policy("float32")
 
 
+def trainee(network: keras.Model, batch_size: int) -> keras.Model:
+    """The model to compile and fit in the network's place. The network is then saved with no optimizer."""
+    if _mirrored(batch_size):
+        return synchronise_batch_norms(network)
+    fuse = keras.config.dtype_policy().name != "float32" and keras.backend.backend() == "tensorflow"
+    return fuse_batch_norms(network) if fuse else plain_twin(network)
+
+
 def gpu_names() -> list[str]:
     return [name for name in keras.distribution.list_devices() if name.startswith("gpu")]
 
@@ -32,13 +41,13 @@ def gpu_names() -> list[str]:
 @cache
 def _mirrored(batch_size: int) -> Any:
     """Keras averages the GPUs' mean losses. That is the batch's own mean only if they get equal shares of it."""
-    names = gpu_names()
+    names = gpu_names() or keras.distribution.list_devices("cpu")
     count = max(each for each in range(1, max(len(names), 1) + 1) if batch_size % each == 0)
     if count == 1 or keras.backend.backend() != "tensorflow":
         return None
     import tensorflow as tf
 
-    say(f"  Training on {count} of {len(names)} GPUs, with {batch_size // count} of each batch on each.")
+    say(f"  Training on {count} of {len(names)} devices, with {batch_size // count} of each batch on each.")
     return tf.distribute.MirroredStrategy(names[:count])
 
 

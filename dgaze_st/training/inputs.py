@@ -1,7 +1,7 @@
 """What networks are fed. A network asks for inputs by name, so one function serves every network, in any use."""
 
 import zlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from dgaze_st.core.tables import HEAD_POSE
+from dgaze_st.core.threads import on_all_cores
 from dgaze_st.training.eye_patches import eye_pairs, patches, standardise
 from dgaze_st.vision.images import grey, read_image, resize
 
@@ -32,13 +33,15 @@ def image_of(crop: Crop) -> np.ndarray:
     return crop if isinstance(crop, np.ndarray) else read_image(crop)
 
 
-def load_crops(crops: Iterable[Crop], target_size: tuple[int, int]) -> np.ndarray:
-    """Crops at (width, height), still as bytes from 0 to 255."""
-    return np.stack([resize(image_of(crop), target_size) for crop in crops])
+def load_faces(crops: Sequence[Crop] | np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Crops at (width, height), from 0 to 1."""
+    faces = np.empty((len(crops), size[1], size[0], 3), np.float32)
+    on_all_cores(lambda place: normalise(resize(image_of(crops[place]), size), faces[place]), len(crops))
+    return faces
 
 
-def normalise(images: np.ndarray) -> np.ndarray:
-    return np.divide(images, 255, dtype=np.float32)
+def normalise(images: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+    return np.divide(images, 255, out, dtype=np.float32)
 
 
 def network_inputs(shapes: Mapping[str, Shape], rows: pd.DataFrame) -> dict[str, np.ndarray]:
@@ -54,7 +57,7 @@ def has_inputs(rows: pd.DataFrame, names: Iterable[str]) -> pd.Series:
 
 
 def _face(rows: pd.DataFrame, shape: Shape) -> np.ndarray:
-    return normalise(load_crops(rows["face"], (shape[1], shape[0])))
+    return load_faces(rows["face"].to_numpy(), (shape[1], shape[0]))
 
 
 def _eye_band(crop: Crop, shape: Shape) -> np.ndarray:

@@ -11,6 +11,7 @@ from dgaze_st.core.runs import Iteration
 from dgaze_st.core.tables import POINT, write_table
 from dgaze_st.labels.refinement import align_drivers
 from dgaze_st.labels.training_table import Labeller, read_pseudo_labels, training_table
+from dgaze_st.networks.twins import fold_batch_norms
 from dgaze_st.training.fitting import seed_everything
 from dgaze_st.training.hardware import training_scope
 from dgaze_st.training.inputs import has_inputs
@@ -78,7 +79,7 @@ def _build_table(job: Job, iteration: Iteration, step: Step) -> pd.DataFrame:
 
 
 def _write_results(job: Job, iteration: Iteration, step: Step, network: keras.Model) -> None:
-    predictions = job.rows[["sample_id"]].join(predict_points(network, job.rows, job.zones))
+    predictions = job.rows[["sample_id"]].join(predict_points(fold_batch_norms(network), job.rows, job.zones))
     if not np.isfinite(predictions.loc[has_inputs(job.rows, job.recipe.inputs), POINT].to_numpy()).all():
         raise UserError(f"Training diverged in iteration {iteration.number}: some predictions are not numbers.")
     with atomic(iteration.model) as partial:

@@ -1,5 +1,6 @@
 """A trained network's points."""
 
+import math
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,17 +12,19 @@ import pandas as pd
 from dgaze_st.core.console import progress
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.tables import GAZE_DIRECTION, POINT, RADIUS, ZONE
+from dgaze_st.core.threads import ahead
 from dgaze_st.labels.directions import to_angles_deg
 from dgaze_st.training.inputs import Shape, has_inputs, network_inputs
 
-_BATCH_SIZE = 32
+_BATCH_NUMBERS = 4_000_000
+_BATCH_LIMITS = (8, 128)
 
 
 def load_network(path: Path) -> keras.Model:
     """Keras's safe mode runs no code from the file."""
     try:
         return keras.saving.load_model(path, compile=False, safe_mode=True)
-    except (ValueError, TypeError, KeyError, zipfile.BadZipFile) as error:
+    except (ValueError, TypeError, KeyError, OSError, zipfile.BadZipFile) as error:
         raise UserError(f"{path} is damaged, or is not a model from dgaze_st: {str(error).splitlines()[0]}") from error
 
 
@@ -34,12 +37,13 @@ def predict_values(network: keras.Model, rows: pd.DataFrame) -> np.ndarray:
     shapes = input_shapes(network)
     able = np.flatnonzero(has_inputs(rows, shapes))
     values = np.full((len(rows), sum(output.shape[-1] for output in network.outputs)), np.nan)
+    size = int(np.clip(_BATCH_NUMBERS // sum(map(math.prod, shapes.values())), *_BATCH_LIMITS))
+    parts = (able[start : start + size] for start in range(0, len(able), size))
+    batches = ((chosen, network_inputs(shapes, rows.iloc[chosen])) for chosen in parts)
     with progress("Predicting", len(able), "face", delay_s=2) as bar:
-        for start in range(0, len(able), _BATCH_SIZE):
-            chosen = able[start : start + _BATCH_SIZE]
-            inputs = network_inputs(shapes, rows.iloc[chosen])
+        for chosen, inputs in ahead(batches, 1) if len(able) > size else batches:
             outputs = network.predict_on_batch(inputs if list(inputs) != ["face"] else inputs["face"])
-            values[chosen] = np.hstack(keras.tree.flatten(outputs))
+            values[chosen] = np.hstack(keras.tree.flatten(outputs))[: len(chosen)]  # Each mirrored GPU answers it.
             bar.update(len(chosen))
     return values
 

@@ -21,7 +21,7 @@ from dgaze_st.training.eye_patches import patches, read_eyes
 from dgaze_st.training.fitting import fit_epochs, seed_everything
 from dgaze_st.training.forecast import Progress, check_resources
 from dgaze_st.training.generator import seeded_rng, shuffled_batches
-from dgaze_st.training.hardware import training_scope
+from dgaze_st.training.hardware import trainee, training_scope
 from dgaze_st.training.noisy_labels import NoisyLabels, from_probability, label_losses, to_probability
 from dgaze_st.training.optimizers import build_optimizer
 from dgaze_st.training.recipes import Pretraining
@@ -85,7 +85,7 @@ def fit_encoder(
         if weights:
             load_torch_weights(encoder, read_tensors(weights), weights)
         labels = NoisyLabels(start, settings.label_step * settings.has("nll"))
-        model = _with_heads(encoder, labels)
+        model = trainee(_with_heads(encoder, labels), settings.batch_size)
         terms = _loss_terms(settings)
         optimizer = build_optimizer(settings.optimizer, settings.learning_rate, settings.epochs * steps)
         model.compile(optimizer, lambda truth, outputs: sum(term(truth, outputs) for term in terms), metrics=terms)

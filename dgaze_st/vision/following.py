@@ -10,10 +10,16 @@ import pandas as pd
 
 from dgaze_st.core.cache import Noted
 from dgaze_st.core.choices import Seat
+from dgaze_st.core.errors import UserError
+from dgaze_st.core.threads import ahead
 from dgaze_st.vision.blinks import mark_blinks
 from dgaze_st.vision.observation import DAMAGED, FEATURES, Observation, observe
 from dgaze_st.vision.tracker import DriverTracker
 from dgaze_st.vision.video import Video
+
+_FRAMES_AT_ONCE = 4
+_FRAME_S = 0.005
+_USUAL_FRAME_BYTES = 20_000
 
 
 def follow_driver(
@@ -29,10 +35,9 @@ def follow_driver(
     """
     video, tracker = Video(path), DriverTracker(model, seat)
     statuses, numbers = [], array("d")
-    for frame in video:
+    for frame, picture in ahead(((each, each.picture()) for each in video), _FRAMES_AT_ONCE):
         seen = Observation(DAMAGED)
         if not frame.damaged:
-            picture = frame.picture()
             seen = observe(picture, tracker.update(picture, frame.time_s), with_face_crop)
         on_frame(frame.number, seen)
         statuses.append(seen.status)
@@ -40,3 +45,11 @@ def follow_driver(
     table = pd.DataFrame(np.reshape(numbers, (len(statuses), -1)), columns=["time_s", *FEATURES])
     table = mark_blinks(table.assign(status=statuses)).reset_index(names="frame")
     return table, {"damage": video.damage, "saw_others": tracker.saw_others}
+
+
+def video_seconds(path: Path) -> float:
+    """A guess at how long `follow_driver` takes. A file that will not open is for it to complain of."""
+    try:
+        return _FRAME_S * (Video(path).stated_frames or path.stat().st_size / _USUAL_FRAME_BYTES)
+    except UserError:
+        return 0

@@ -1,12 +1,19 @@
 """Still images in and out. In memory, every image is RGB uint8."""
 
+import threading
+import warnings
 from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import Image, UnidentifiedImageError
 
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.files import PathLike
+from dgaze_st.core.limits import IMAGE_PIXELS, refuse_large_picture
+
+_PILLOWS_LIMIT = threading.Lock()
+"""It is a global, and lower than some phones' photos."""
 
 
 def read_image(path: PathLike) -> np.ndarray:
@@ -21,6 +28,20 @@ def read_image(path: PathLike) -> np.ndarray:
     return image
 
 
+def read_users_image(path: PathLike) -> np.ndarray:
+    """The same, once the header has shown that the image is not too large to decode."""
+    with warnings.catch_warnings(action="ignore"), _PILLOWS_LIMIT:
+        usual, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+        try:
+            with Image.open(path) as header:
+                refuse_large_picture(path, header.width, header.height, IMAGE_PIXELS)
+        except UnidentifiedImageError as error:
+            raise UserError(f"{path} is not an image that can be read. Save it as JPEG or PNG.") from error
+        finally:
+            Image.MAX_IMAGE_PIXELS = usual
+    return read_image(path)
+
+
 def encode_image(image: np.ndarray, suffix: str) -> bytes:
     """As `.png`, or as `.jpg` at OpenCV's quality of 95."""
     return cv2.imencode(suffix, cv2.cvtColor(image, cv2.COLOR_RGB2BGR))[1].tobytes()
@@ -32,6 +53,8 @@ def write_image(path: Path, image: np.ndarray) -> None:
 
 def resize(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """Resize to (width, height), averaging pixels when shrinking so that nothing aliases."""
+    if image.shape[1::-1] == size:
+        return image
     shrinking = size[0] * size[1] < image.shape[0] * image.shape[1]
     return cv2.resize(image, size, interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR)
 

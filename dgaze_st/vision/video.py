@@ -9,6 +9,7 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from dgaze_st.core.errors import UserError
+from dgaze_st.core.limits import VIDEO_PIXELS, refuse_large_picture
 from dgaze_st.vision.frames import Converters, Frame
 
 _FALLBACK_RATE_HZ = 25
@@ -45,6 +46,8 @@ class Video:
         self.damage: str | None = None
         with self._open() as container:
             stream = self._stream(container)
+            width = round(stream.width * max(stream.sample_aspect_ratio or 1, 1))
+            refuse_large_picture(path, width, stream.height, VIDEO_PIXELS)
             self.rate_hz = float((stream.frames and stream.average_rate) or stream.guessed_rate or _FALLBACK_RATE_HZ)
             self.stated_frames: int = stream.frames
             """What the header claims, 0 if it does not say. Not to be trusted."""
@@ -58,6 +61,7 @@ class Video:
         with self._open() as container:
             stream = self._stream(container)
             aspect = float(stream.sample_aspect_ratio or 1)
+            stream.codec_context.options = {"max_pixels": str(VIDEO_PIXELS)}  # A stream may grow after its header.
             clock = _Clock(stream, self.rate_hz)
             for number, (decoded, after_loss) in enumerate(self._decode(container, stream)):
                 time_s = clock.time_s(decoded.pts if decoded.pts is not None else decoded.dts, after_loss)

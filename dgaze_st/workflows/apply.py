@@ -16,11 +16,13 @@ from dgaze_st.apply.trip import apply_to_trip
 from dgaze_st.core.choices import ROAD_CAMERA_FOV_DEG, AngleTool, Recentre, Seat, Thresholds
 from dgaze_st.core.console import say
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.files import PathLike, claim_folder, read_versioned_json, safe_name, write_json
+from dgaze_st.core.files import PathLike, claim_folder, read_versioned_json, safe_name, write_record
 from dgaze_st.core.screen import DGAZE_SCREEN, Screen
 from dgaze_st.core.tables import spreadsheet_safe, write_table
+from dgaze_st.core.workers import NETWORK_WORKER_BYTES, WORKER_BYTES, Workers
 from dgaze_st.dataset.trips import Trip, is_table, read_trips
 from dgaze_st.training.angle_estimator import L2csEstimator
+from dgaze_st.vision.following import video_seconds
 from dgaze_st.vision.landmark_model import download_landmark_model, find_landmark_model
 from dgaze_st.vision.video import Video
 
@@ -49,6 +51,8 @@ def apply(
     angles_file: PathLike | None = None,
     angles_from: AngleTool = AngleTool.DEGREES,
     estimator: L2csEstimator | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
 ) -> pd.DataFrame:
     """Analyse a driver video, or a CSV table of trips, into `out`. Returns the summary, a row per trip.
 
@@ -67,7 +71,7 @@ def apply(
     thresholds = thresholds or Thresholds()
     request = Request(
         trained,
-        landmarks,
+        landmarks and landmarks.absolute(),
         overlay,
         own_areas,
         thresholds,
@@ -81,7 +85,7 @@ def apply(
 
     with claim_folder(out, _RECORD):
         _start_record(out, source, request)
-        rows = [_try_trip(trip, folder, request) for trip, folder in zip(trips, folders, strict=True)]
+        rows = _run_trips(trips, folders, request, Workers(workers, scheduler))
         on_objects = sorted({name for row in rows for name in row if name.startswith(TIME_ON)})
         summary = pd.DataFrame(rows, columns=[*_COLUMNS, *on_objects])
         searched = summary[on_objects].notna().any(axis=1)
@@ -120,17 +124,25 @@ def _start_record(out: Path, source: Path, request: Request) -> None:
         raise UserError(f"{out} holds the results of another file, {stored['name']}. Choose another --out.")
     (out / _SUMMARY).unlink(missing_ok=True)  # It comes last, and shows that the folder is finished.
     settings = {"fov_deg": request.fov_deg, "recentre": request.recentre, "seat": request.seat}
-    record = {"format_version": _FORMAT_VERSION, "source": identity, **settings, "thresholds": vars(request.thresholds)}
-    write_json(out / _RECORD, record)
-
-
-def _try_trip(trip: Trip, folder: Path, request: Request) -> dict[str, Any]:
-    try:
-        row = apply_to_trip(trip, folder, request)
-    except UserError as error:
-        return {"trip": trip.name, "driver": trip.driver, "complete": False, "notes": str(error)}
-    say(
-        f"{trip.name}: {row['frames']:,} frames, {row['share_unknown']:.0%} unknown; {row['percent_road_centre']:.0f}% "
-        f"road centre; {row['eyes_off_road_s']:.1f} s off the road." + (f"\n  {row['notes']}" if row["notes"] else "")
+    write_record(
+        out / _RECORD, _FORMAT_VERSION, {"source": identity, **settings, "thresholds": vars(request.thresholds)}
     )
-    return row
+
+
+def _run_trips(trips: list[Trip], folders: list[Path], request: Request, workers: Workers) -> list[dict[str, Any]]:
+    """Each trip's row of the summary."""
+    jobs = [(trip.absolute(), folder.absolute()) for trip, folder in zip(trips, folders, strict=True)]
+    with_network = request.model or request.estimator
+    seconds = [video_seconds(trip.driver_video) / (3 if with_network else 1) for trip in trips]  # It is slow to load.
+    each_bytes, rows = NETWORK_WORKER_BYTES if with_network else WORKER_BYTES, {}
+    for place, row in workers.run(lambda job: apply_to_trip(job[0], job[1], request), jobs, seconds, each_bytes):
+        if isinstance(row, UserError):
+            row = {"trip": trips[place].name, "driver": trips[place].driver, "complete": False, "notes": str(row)}
+        else:
+            say(
+                f"{row['trip']}: {row['frames']:,} frames, {row['share_unknown']:.0%} unknown; "
+                f"{row['percent_road_centre']:.0f}% road centre; {row['eyes_off_road_s']:.1f} s off the road."
+                + (f"\n  {row['notes']}" if row["notes"] else "")
+            )
+        rows[place] = row
+    return [rows[place] for place in range(len(trips))]

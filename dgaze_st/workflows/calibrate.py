@@ -16,7 +16,7 @@ from dgaze_st.apply.trained_model import (
 from dgaze_st.core.choices import AngleTool, Seat
 from dgaze_st.core.console import say
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.files import PathLike, atomic, claim_folder, write_json
+from dgaze_st.core.files import PathLike, atomic, claim_folder, write_record
 from dgaze_st.core.tables import OK, POINT
 from dgaze_st.dataset.clips import Clip
 from dgaze_st.dataset.sources import read_sources
@@ -44,8 +44,8 @@ def calibrate(
     source, out = Path(source), Path(out)
     trained = replace(TrainedModel.open(model), calibration=None)
     clips = _one_drivers_clips(source, trained, labels, road, driver)
-    with claim_folder(out, CALIBRATED_MODEL), faces_of(clips, trained, models, seat) as rows:
-        if (out / CALIBRATION_RECORD).exists():
+    with claim_folder(out, CALIBRATION_RECORD), faces_of(clips, trained, models, seat) as rows:
+        if (out / CALIBRATED_MODEL).exists():
             raise UserError(f"{out} holds a calibration already. Delete it, or choose another --out.")
         labelled = rows[(rows["status"] == OK) & rows["x"].notna()]
         predicted = trained.predict(labelled).dropna()
@@ -53,17 +53,16 @@ def calibrate(
             raise UserError(f"{source} has no frame with both a label and a face that {trained.name} can read.")
         before, truth = predicted[POINT].to_numpy(), labelled.loc[predicted.index, POINT].to_numpy()
         calibration = Calibration.fit(before, truth, trained.screen, trained.usual_mae_px)
-        with atomic(out / CALIBRATED_MODEL) as partial:
-            shutil.copyfile(trained.path, partial)
         record = {
-            "format_version": CALIBRATION_FORMAT_VERSION,
             "name": f"{trained.name}, calibrated on {len(truth)} frame(s) of {clips[0].driver}",
             "calibration": asdict(calibration),
             "forward_px": trained.forward_px,
             "usual_mae_px": trained.usual_mae_px,
             "data": trained.data | {"camera": describe_camera(rows[rows["status"] == OK]), "calibrated": True},
         }
-        write_json(out / CALIBRATION_RECORD, record)
+        write_record(out / CALIBRATION_RECORD, CALIBRATION_FORMAT_VERSION, record)
+        with atomic(out / CALIBRATED_MODEL) as partial:
+            shutil.copyfile(trained.path, partial)
     errors = [np.abs(points - truth).mean() for points in (before, calibration(before))]
     say(
         f"Calibrated on {len(truth)} of {rows['x'].notna().sum()} labelled frames. MAE on those same frames: "

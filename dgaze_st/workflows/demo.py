@@ -4,7 +4,7 @@ from pathlib import Path
 
 from dgaze_st.core.console import say
 from dgaze_st.core.datasets import MANIFEST, Dataset
-from dgaze_st.core.files import PathLike, claim_folder, write_text
+from dgaze_st.core.files import SIGNATURE, PathLike, claim_folder, write_text
 from dgaze_st.dataset.prepare import prepare
 from dgaze_st.dataset.synthetic.cabin import Cabin, is_drawn, write_cabin
 from dgaze_st.evaluation.report import report
@@ -44,7 +44,7 @@ def dataset_or_synthetic(folder: PathLike | None, landmarks: bool = False) -> Da
 def demo(out: PathLike, iterations: int | None = None, epochs: int | None = None) -> None:
     out = Path(out)
     with claim_folder(out, _MARKER):
-        write_text(out / _MARKER, _NOTICE + "\n")
+        write_text(out / _MARKER, f"This folder was {SIGNATURE}.\n{_NOTICE}\n")
         say(_NOTICE)
         dataset = synthetic_dataset(out)
         recipes = [

@@ -11,9 +11,12 @@ from dgaze_st.apply.trained_model import TrainedModel
 from dgaze_st.core.choices import Seat
 from dgaze_st.core.console import say
 from dgaze_st.core.datasets import with_crop_paths
+from dgaze_st.core.errors import UserError
 from dgaze_st.core.files import PathLike
+from dgaze_st.core.workers import Workers
 from dgaze_st.dataset.clips import Clip
-from dgaze_st.dataset.prepare import choose_landmark_model, extract_all
+from dgaze_st.dataset.gathering import gather
+from dgaze_st.dataset.prepare import choose_landmark_model
 
 
 @contextmanager
@@ -21,7 +24,9 @@ def faces_of(clips: list[Clip], model: TrainedModel, models: PathLike | None, se
     """Yield a row for every image or frame, as in a manifest. The crops are deleted afterwards."""
     landmarks = choose_landmark_model(clips, models) if model.data["landmarks"] else None
     with tempfile.TemporaryDirectory(prefix="dgaze-st-") as scratch:
-        manifest, warnings = extract_all([clips], Path(scratch), model.screen, landmarks, seat, None)
-        for warning in warnings:
+        found = gather([clips], Path(scratch), model.screen, landmarks, seat, None, Workers())
+        if found.unreadable:
+            raise UserError(" ".join(found.unreadable.values()))
+        for warning in found.warnings:
             say(f"Warning: {warning}")
-        yield with_crop_paths(manifest, Path(scratch))
+        yield with_crop_paths(found.manifest, Path(scratch))

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from dgaze_st.core.console import say
 from dgaze_st.core.datasets import Dataset
-from dgaze_st.core.files import claim_folder, write_text
+from dgaze_st.core.files import claim_folder, write_page
 from dgaze_st.core.runs import Run
 from dgaze_st.core.tables import read_table, spreadsheet_safe, write_table
 from dgaze_st.dataset.folds import person_folds, with_all_labels
@@ -102,7 +102,7 @@ def run_mtgls(study: Study, comparison: bool = True, ablation: bool = True) -> P
     """Write the tables and figures, and the page that shows them."""
     out = study.out
     with claim_folder(out, _INDEX):
-        write_text(out / _INDEX, "This report is unfinished. Run it again.\n")
+        write_page(out / _INDEX, "This report is unfinished. Run it again.")
         tables, figures = _compare(study) if comparison else ({}, {})
         if ablation:
             tables["table_4"] = ("Table 4: the probe on people held out from Sets 1 to 3", study.ablation())
@@ -118,7 +118,7 @@ def run_mtgls(study: Study, comparison: bool = True, ablation: bool = True) -> P
             write_table(out / f"{name}.csv", spreadsheet_safe(table))
             page.append(f"## {title}\n\n{markdown(table)}")
         say("\n\n".join(page))
-        write_text(out / _INDEX, "\n\n".join([*page, *(f"![{name}]({name}.png)" for name in figures)]) + "\n")
+        write_page(out / _INDEX, "\n\n".join([*page, *(f"![{name}]({name}.png)" for name in figures)]))
     say(f"Tables and figures: {out / _INDEX}")
     return out / _INDEX
 

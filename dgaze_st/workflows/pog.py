@@ -9,7 +9,7 @@ from dgaze_st.core.choices import ROAD_CAMERA_FOV_DEG, Forward
 from dgaze_st.core.console import say
 from dgaze_st.core.datasets import Dataset
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.files import PathLike, claim_folder, write_json
+from dgaze_st.core.files import PathLike, claim_folder, write_record
 from dgaze_st.core.tables import POINT, spreadsheet_safe, write_table
 from dgaze_st.dataset.objects import dgaze_objects, read_objects
 from dgaze_st.evaluation.errors import median_predictions, paired
@@ -46,7 +46,9 @@ def run_pog(
     accuracy = _object_accuracies(rows, labels, objects)
     with claim_folder(out, _RECORD):
         record = {"forward": forward, "literal": literal, "origin": origin, "origin_fitted": chosen.fitted}
-        write_json(out / _RECORD, record | {"mirrored": chosen.mirrored, "angles": sources, "correlation": correlation})
+        write_record(
+            out / _RECORD, 1, record | {"mirrored": chosen.mirrored, "angles": sources, "correlation": correlation}
+        )
         write_table(out / "pog_labels.csv", chosen.table)
         write_table(out / "pog_metrics.csv", metrics)
         if len(accuracy):

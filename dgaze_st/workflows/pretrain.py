@@ -6,7 +6,7 @@ from pathlib import Path
 from dgaze_st.core.choices import Precision
 from dgaze_st.core.console import say
 from dgaze_st.core.datasets import Dataset
-from dgaze_st.core.files import PathLike, claim_folder, read_versioned_json, refuse_other_settings, write_json
+from dgaze_st.core.files import PathLike, claim_folder, read_versioned_json, refuse_other_settings, write_record
 from dgaze_st.core.keras_loader import load_keras
 from dgaze_st.labels.training_table import hide_truth
 from dgaze_st.networks.encoder_file import FORMAT_VERSION
@@ -33,7 +33,7 @@ def pretrain(
     with claim_folder(out, _RECORD):
         if (out / "history.csv").exists():
             refuse_other_settings(out, read_versioned_json(out / _RECORD, FORMAT_VERSION), record)
-        write_json(out / _RECORD, {"format_version": FORMAT_VERSION, **record})
+        write_record(out / _RECORD, FORMAT_VERSION, record)
         load_keras()
         from dgaze_st.training.pretraining import pretrain_encoder
 

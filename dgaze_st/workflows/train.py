@@ -11,9 +11,9 @@ import pandas as pd
 from dgaze_st import __version__
 from dgaze_st.apply.camera import describe_camera
 from dgaze_st.core.console import say
-from dgaze_st.core.datasets import Dataset
+from dgaze_st.core.datasets import Dataset, crops_prefix
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.files import PathLike, claim_folder, file_digest, refuse_other_settings, write_json
+from dgaze_st.core.files import PathLike, claim_folder, file_digest, refuse_other_settings, write_record
 from dgaze_st.core.keras_loader import load_keras
 from dgaze_st.core.runs import FORMAT_VERSION, RECORD, Run
 from dgaze_st.core.tables import read_table
@@ -53,7 +53,7 @@ def train(
         recipe,
         hide_truth(rows),
         dataset.screen,
-        dataset.crops_prefix,
+        crops_prefix(dataset.folder),
         run,
         seed,
         keep_models,
@@ -119,7 +119,6 @@ def _record(job: Job, dataset: Dataset, angle_sources: list[str], last: int) -> 
         refuse_other_settings(run.folder, stored["settings"] | {"seed": stored["seed"]}, wanted)
     libraries = {each.name: each.version for each in distributions() if each.name in _LIBRARIES}
     record = {
-        "format_version": FORMAT_VERSION,
         "settings": settings | {"iterations": iterations},
         "seed": job.seed,
         "data_hash": dataset.data_hash,
@@ -135,7 +134,7 @@ def _record(job: Job, dataset: Dataset, angle_sources: list[str], last: int) -> 
         },
         "versions": {"dgaze_st": __version__, "python": sys.version.split()[0], **dict(sorted(libraries.items()))},
     }
-    write_json(run.folder / RECORD, record)
+    write_record(run.folder / RECORD, FORMAT_VERSION, record)
 
 
 def _result_lines(run: Run, number: int) -> Iterator[str]:

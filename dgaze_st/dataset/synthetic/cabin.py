@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from dgaze_st.core.console import progress
-from dgaze_st.core.files import PathLike, claim_folder, refuse_other_settings, write_json, write_text
+from dgaze_st.core.files import PathLike, claim_folder, refuse_other_settings, write_record, write_text
 from dgaze_st.core.screen import DGAZE_SCREEN
 from dgaze_st.core.tables import ANGLES, write_table
 from dgaze_st.dataset.alignment import NO_DROP, align
@@ -57,7 +57,7 @@ def write_cabin(folder: PathLike, cabin: Cabin) -> Path:
         if is_drawn(folder):
             refuse_other_settings(folder, json.loads((folder / _RECORD).read_bytes()), asdict(cabin))
             return folder
-        write_json(folder / _RECORD, asdict(cabin))
+        write_record(folder / _RECORD, 1, asdict(cabin))
         rng = np.random.default_rng(cabin.seed)
         targets = {number: _write_road(root / "road_view", number, cabin.frames, rng) for number in cabin.clips}
         with progress("Drawing drivers", cabin.drivers, "driver") as bar:

@@ -13,6 +13,7 @@ from dgaze_st.core.tables import POINT, write_table
 from dgaze_st.networks.baselines import build_i_dgaze, build_itracker, build_mpiigaze, build_turkergaze
 from dgaze_st.networks.thesis_cnn import start_from_labels
 from dgaze_st.training.generator import shuffled_batches
+from dgaze_st.training.hardware import trainee
 from dgaze_st.training.inputs import INPUTS, network_inputs
 from dgaze_st.training.lesson import Lesson
 from dgaze_st.training.losses import mae_sum_px
@@ -54,7 +55,7 @@ def _fit(lesson: Lesson, network: keras.Model) -> keras.Model:
             yield network_inputs(shapes, table.iloc[chosen]), labels[chosen]
 
     start_from_labels(network, labels)
-    model = keras.Model(network.input, network.output)
+    model = trainee(network, recipe.batch_size)
     model.compile(
         keras.optimizers.Adam(recipe.learning_rate, weight_decay=_WEIGHT_DECAY), mae_sum_px, metrics=[mae_sum_px]
     )

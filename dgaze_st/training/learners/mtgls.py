@@ -16,6 +16,7 @@ from dgaze_st.networks.pretrained import read_tensors
 from dgaze_st.networks.resnet import load_torch_weights
 from dgaze_st.training.eye_patches import eye_pairs, patches
 from dgaze_st.training.generator import seeded_rng, shuffled_batches
+from dgaze_st.training.hardware import trainee
 from dgaze_st.training.inputs import INPUTS
 from dgaze_st.training.job import Job
 from dgaze_st.training.lesson import Lesson
@@ -115,7 +116,7 @@ def _fit(lesson: Lesson, encoder: keras.Model) -> keras.Model:
         return total
 
     spread = max(1 - float(np.nanmean(labels["direction"][:, 2])), 0.01) if "direction" in labels else 1
-    model = keras.Model(network.input, ops.concatenate(network.outputs, axis=1))
+    model = trainee(keras.Model(network.input, ops.concatenate(network.outputs, axis=1)), recipe.batch_size)
     steps = recipe.epochs * recipe.steps(len(table))
     model.compile(build_optimizer(recipe.optimizer, recipe.learning_rate, steps, unit_px), loss, metrics=[mae_sum_px])
     lesson.fit(model, batches)

@@ -14,6 +14,7 @@ from dgaze_st.networks.pretrained import RESNET_18, read_tensors
 from dgaze_st.networks.resnet import load_torch_weights
 from dgaze_st.training.eye_patches import eye_pairs, patches
 from dgaze_st.training.generator import seeded_rng
+from dgaze_st.training.hardware import trainee
 from dgaze_st.training.inputs import INPUTS, has_inputs, network_inputs
 from dgaze_st.training.lesson import Lesson
 from dgaze_st.training.optimizers import build_optimizer
@@ -56,8 +57,9 @@ def learn_eye_net(lesson: Lesson) -> keras.Model:
         return mae_sum_px(truth, outputs) + _EYE_LOSS_WEIGHT * unit_px * by_eye + misjudged
 
     steps = recipe.epochs * recipe.steps(len(table))
-    net.trainee.compile(build_optimizer(recipe.optimizer, recipe.learning_rate, steps), loss, metrics=[mae_sum_px])
-    lesson.fit(net.trainee, batches)
+    model = trainee(net.trainee, recipe.batch_size)
+    model.compile(build_optimizer(recipe.optimizer, recipe.learning_rate, steps), loss, metrics=[mae_sum_px])
+    lesson.fit(model, batches)
     kernel[2, 2] *= _radius_factor(net.network, lesson)
     net.to_pixels.set_weights([kernel, bias])
     return net.network

@@ -7,6 +7,7 @@ import keras
 from dgaze_st.core.tables import POINT
 from dgaze_st.networks.thesis_cnn import build_thesis_cnn, start_from_labels
 from dgaze_st.training.generator import SampleWeightHolder, custom_generator
+from dgaze_st.training.hardware import trainee
 from dgaze_st.training.lesson import Lesson
 from dgaze_st.training.losses import mae_sum_px, weighted_mae_loss_wrapper
 from dgaze_st.training.schedules import step_decay
@@ -17,9 +18,7 @@ def learn_thesis_cnn(lesson: Lesson) -> keras.Model:
     network = build_thesis_cnn(size)
     start_from_labels(network, table.loc[table["weight"] > 0, POINT].to_numpy())
     holder = SampleWeightHolder()
-    model = keras.Model(
-        network.inputs[0], network.outputs[0]
-    )  # Compiled in its place, so it is saved with no optimizer.
+    model = trainee(network, recipe.batch_size)
     model.compile(keras.optimizers.Adam(recipe.learning_rate), weighted_mae_loss_wrapper(holder), metrics=[mae_sum_px])
     weights = (recipe.labeled_weight, recipe.unlabeled_weight)
     batches = partial(custom_generator, table, None, *weights, holder, recipe.batch_size, size)

@@ -1,0 +1,51 @@
+"""Table work at DGAZE's size and at ten times that. The rows are made up, and share a few images."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from timing import Row, command, run
+
+from dgaze_st.core.datasets import MANIFEST, Dataset
+from dgaze_st.core.runs import Run
+from dgaze_st.core.tables import POINT, read_table, write_table
+from dgaze_st.dataset.synthetic.cabin import Cabin
+from dgaze_st.evaluation.scoring import score_run
+from dgaze_st.workflows.demo import synthetic_dataset
+
+DGAZE_ROWS = 227_178
+_POG = Path(__file__).parents[1] / "experiments" / "pog.py"
+_TINY = ("--preset", "demo", "--epochs", 1, "--steps", 20)
+
+
+def time_tables(scratch: Path, sizes: tuple[int, ...]) -> Iterator[Row]:
+    yield Row("`--help`", f"{min(command('--help').seconds for _ in range(3)):.2f} s")
+    small = synthetic_dataset(scratch / "cabin", Cabin(drivers=4), landmarks=True)
+    rng = np.random.default_rng(0)
+    for rows in sizes:
+        table = small.manifest.sample(rows, replace=True, random_state=0)
+        sample_ids = table["sample_id"].str.rpartition("/")[0] + "/" + np.arange(rows).astype(str)
+        write_table(small.folder / MANIFEST, table.assign(sample_id=sample_ids))
+        out = scratch / str(rows)
+        pog = run(_POG, small.folder, "--out", out / "pog")
+        yield Row(f"PoG's script, {rows:,} rows", f"{pog.seconds:.1f} s, {pog.peak_gb:.1f} GB")
+        if rows <= DGAZE_ROWS:
+            trained = command("train", "st-gp", small.folder, "--out", out / "run", *_TINY, "--iterations", 1)
+            yield Row(
+                f"`train`, 20 steps and labelling {rows:,} rows", f"{trained.seconds:.1f} s, {trained.peak_gb:.1f} GB"
+            )
+            _ten_iterations(Run(out / "run"), Dataset.open(small.folder), rng)
+            took = command("report", out / "run", "--out", out / "report").seconds
+            yield Row(f"`report`, ten iterations of {rows:,} rows", f"{took:.1f} s")
+
+
+def _ten_iterations(run: Run, dataset: Dataset, rng: np.random.Generator) -> None:
+    first = run.iteration(1)
+    predictions: pd.DataFrame = read_table(first.predictions)
+    for later in map(run.iteration, range(2, 11)):
+        predictions[POINT] += rng.normal(0, 5, (len(predictions), 2))
+        write_table(later.predictions, predictions.round(2))
+        for name in ("history.csv", "pseudo_labels.csv"):
+            (later.folder / name).write_bytes((first.folder / name).read_bytes())
+    score_run(run, dataset.usable_rows(), None, dataset.screen, 0)

@@ -1,0 +1,107 @@
+"""Spreading clips over this machine's cores, or over a Dask cluster. Results never depend on which."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, as_completed
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+
+import loky
+import psutil
+
+from dgaze_st.core.errors import UserError
+from dgaze_st.core.memory import memory_limit_bytes
+
+T = TypeVar("T")
+R = TypeVar("R")
+WORKER_BYTES, NETWORK_WORKER_BYTES = 1e9, 4e9
+"""The memory to allow for a worker, without a network and with one."""
+_WORTH_PROCESSES_S = 3.0
+"""A process takes about two seconds to start."""
+_CONNECT_S = 20
+
+
+@dataclass(frozen=True)
+class Workers:
+    count: int | None = None
+    """Local processes. By default, as many as the cores, the memory and the amount of work justify."""
+    scheduler: str | None = None
+    """A Dask scheduler's address. Its workers must see the same files at the same paths."""
+
+    def run(
+        self, work: Callable[[T], R], items: Sequence[T], seconds: Sequence[float], bytes_each: float
+    ) -> Iterator[tuple[int, R | UserError]]:
+        """Each item's place and its result, or its error, as they finish. `seconds` is a guess at each one's work."""
+        attempt = partial(_attempt, work)
+        longest_first = dict(sorted(enumerate(items), key=lambda each: -seconds[each[0]]))
+        if self.scheduler:
+            return _on_cluster(attempt, longest_first, self.scheduler)
+        usual = min(loky.cpu_count(), int(memory_limit_bytes() // bytes_each))
+        worthwhile = sum(seconds) - max(seconds, default=0) > _WORTH_PROCESSES_S
+        if (count := min(self.count or (usual if worthwhile else 1), len(items))) > 1:
+            return _in_processes(attempt, longest_first, count)
+        return enumerate(map(attempt, items))
+
+
+def _attempt(work: Callable[[T], R], item: T) -> R | UserError:
+    try:
+        return work(item)
+    except UserError as error:
+        return error
+
+
+def _in_processes(work: Callable[[T], R], items: dict[int, T], count: int) -> Iterator[tuple[int, R]]:
+    """Unlike the standard library's, loky's workers do not run the user's script again."""
+    quiet = {"TQDM_DISABLE": "1", "TF_FORCE_GPU_ALLOW_GROWTH": "true", "OPENBLAS_NUM_THREADS": "1"}
+    pool = loky.ProcessPoolExecutor(count, initializer=_end_with, initargs=(os.getpid(),), env=quiet)
+    try:
+        futures = {pool.submit(work, item): place for place, item in items.items()}
+        for future in as_completed(futures):
+            yield futures.pop(future), future.result()
+    except BrokenExecutor as error:
+        raise UserError(
+            "A worker was killed, perhaps for lack of memory. Finished clips are kept: run the same command again, "
+            "with fewer --workers."
+        ) from error
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def _end_with(parent_id: int) -> None:
+    """A worker that outlived a killed command would go on writing into its folder."""
+    parent = psutil.Process(parent_id)
+
+    def watch() -> None:
+        try:
+            while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.1)
+        finally:
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _on_cluster(work: Callable[[T], R], items: dict[int, T], address: str) -> Iterator[tuple[int, R | UserError]]:
+    """Dask gives a dead worker's clip to another, and gives up on a clip that kills several."""
+    try:
+        import distributed
+    except ImportError as error:
+        raise UserError("--scheduler needs an extra. In the project's folder: pip install '.[cluster]'") from error
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_S, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise UserError(f"No Dask scheduler answers at {address}: {error}") from error
+    with client:
+        places = {client.submit(partial(work, item), pure=False): place for place, item in items.items()}
+        for future in distributed.as_completed(places, loop=client.loop):
+            try:
+                yield places[future], future.result()
+            except distributed.KilledWorker:
+                yield places[future], UserError("It ended each worker that tried it, perhaps for lack of memory.")
+            except distributed.client.FutureCancelledError as error:
+                raise UserError(
+                    f"The scheduler at {address} was lost. Finished clips are kept: run this again."
+                ) from error

@@ -1,0 +1,65 @@
+"""Running the face pipeline over all the clips, on any number of workers, and joining what it finds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+from dgaze_st.core.choices import Seat
+from dgaze_st.core.console import progress
+from dgaze_st.core.errors import UserError
+from dgaze_st.core.screen import Screen
+from dgaze_st.core.workers import NETWORK_WORKER_BYTES, WORKER_BYTES, Workers
+from dgaze_st.dataset.clips import Clip, Seen
+from dgaze_st.dataset.extraction import AngleEstimator, Footage, extract
+from dgaze_st.dataset.manifest import clip_rows, join_clips
+from dgaze_st.vision.observation import NO_FACE
+
+
+@dataclass(frozen=True, eq=False)
+class Gathered:
+    manifest: pd.DataFrame
+    """Without its splits."""
+    warnings: list[str]
+    unreadable: dict[Clip, str]
+    """The videos that are not in it, and why."""
+
+
+def gather(
+    sources: Sequence[Sequence[Clip]],
+    out: Path,
+    screen: Screen,
+    model_path: Path | None,
+    seat: Seat,
+    estimator: AngleEstimator | None,
+    workers: Workers,
+) -> Gathered:
+    """A clip that fails stops no other. A bad image or label is raised once they are all done."""
+    clips = [clip for each in sources for clip in each]
+    footage = [Footage.of(clip, seat) for clip in clips]
+    work = partial(extract, folder=out.absolute(), model_path=model_path and model_path.absolute(), estimator=estimator)
+    each_bytes = NETWORK_WORKER_BYTES if estimator else WORKER_BYTES
+    results: dict[Clip, Seen | UserError] = {}
+    with progress("Finding faces", len(clips), "clip") as bar:
+        for place, result in workers.run(work, footage, [each.seconds() for each in footage], each_bytes):
+            results[clips[place]] = result
+            bar.update()
+
+    seen = {clip: result for clip in clips if isinstance(result := results[clip], Seen)}
+    unreadable = {clip: f"{clip.driver}, {clip.name}: {results[clip]}" for clip in clips if clip not in seen}
+    if fatal := [why for clip, why in unreadable.items() if not (seen and isinstance(clip.media, Path))]:
+        raise UserError(fatal[0])
+    rows = [[clip_rows(clip, seen[clip]) for clip in each if clip in seen] for each in sources]
+    warnings = dict.fromkeys(warning for clip, each in seen.items() for warning in _warnings(clip, each))
+    return Gathered(join_clips(list(filter(None, rows)), screen), list(warnings), unreadable)
+
+
+def _warnings(clip: Clip, seen: Seen) -> list[str]:
+    found = [seen.damage] if seen.damage else []
+    if (seen.frames["status"] == NO_FACE).all():
+        found.append(f"no face was found in the clip {clip.name} of {clip.driver}.")
+    if seen.saw_others:
+        found.append(f"someone else is in view with {clip.driver}. Check the contact sheet; --seat picks the driver.")
+    return found

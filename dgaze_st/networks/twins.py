@@ -1,0 +1,84 @@
+"""A network's twins: they share its weights and give its answers, from fewer or faster operations."""
+
+from collections.abc import Callable
+from typing import Any
+
+import keras
+import numpy as np
+from keras import layers, ops
+
+Tensor = Any
+
+
+def fold_batch_norms(network: keras.Model) -> keras.Model:
+    """For prediction. Each batch norm that follows a convolution moves into a copy of its kernel and bias."""
+    convolutions = {id(each.output): each for each in network.layers if isinstance(each, layers.Conv2D)}
+    swaps: dict[keras.Layer, keras.Layer] = {}
+    for norm in (each for each in network.layers if isinstance(each, layers.BatchNormalization)):
+        if (convolution := convolutions.get(id(norm.input))) and convolution.activation is keras.activations.linear:
+            swaps |= {convolution: _folded(convolution, norm), norm: layers.Identity(dtype=norm.dtype_policy)}
+    return _twin(network, lambda layer: swaps.get(layer, layer), fold_batch_norms)
+
+
+def fuse_batch_norms(network: keras.Model) -> keras.Model:
+    """For training on TensorFlow. Keras builds a batch norm from a dozen float32 passes; this takes one kernel."""
+
+    def fused(layer: keras.Layer) -> keras.Layer:
+        on_images = isinstance(layer, layers.BatchNormalization) and len(layer.input.shape) == 4
+        return _FusedNorm(layer) if on_images and layer.trainable else layer
+
+    return _twin(network, fused, fuse_batch_norms)
+
+
+def synchronise_batch_norms(network: keras.Model) -> keras.Model:
+    """For training on several GPUs. Batch norms then see the whole batch, as they do on one."""
+
+    def synchronised(layer: keras.Layer) -> keras.Layer:
+        if isinstance(layer, layers.BatchNormalization):
+            layer.synchronized = True
+        return layer
+
+    return _twin(network, synchronised, synchronise_batch_norms)
+
+
+def plain_twin(network: keras.Model) -> keras.Model:
+    return _twin(network, lambda layer: layer, plain_twin)
+
+
+def _twin(network: keras.Model, swap: Callable, of_part: Callable[[keras.Model], keras.Model]) -> keras.Model:
+    def clone(layer: keras.Layer) -> keras.Layer:
+        return of_part(layer) if isinstance(layer, keras.Function) else swap(layer)
+
+    if isinstance(network, keras.Sequential):
+        network = keras.Model(network.inputs[0], network.outputs[0])
+    return keras.models.clone_model(network, clone_function=clone)
+
+
+class _FusedNorm(layers.Layer):
+    def __init__(self, norm: layers.BatchNormalization) -> None:
+        super().__init__(dtype=norm.dtype_policy)
+        self.norm = norm
+
+    def call(self, images: Tensor, training: bool = False) -> Tensor:
+        import tensorflow as tf
+
+        norm = self.norm
+        if not training:
+            return norm(images)
+        normed, mean, unbiased = tf.compat.v1.nn.fused_batch_norm(images, norm.gamma, norm.beta, epsilon=norm.epsilon)
+        count = ops.cast(tf.size(images, tf.int64) // images.shape[-1], "float32")
+        for moving, batch in ((norm.moving_mean, mean), (norm.moving_variance, unbiased * (count - 1) / count)):
+            moving.assign(moving * norm.momentum + batch * (1 - norm.momentum))
+        return normed
+
+    def compute_output_shape(self, input_shape: tuple[int, ...]) -> tuple[int, ...]:
+        return input_shape
+
+
+def _folded(convolution: layers.Conv2D, norm: layers.BatchNormalization) -> layers.Conv2D:
+    (kernel, *bias), (gamma, beta, mean, variance) = convolution.get_weights(), norm.get_weights()
+    scale = gamma / np.sqrt(variance + norm.epsilon)
+    folded = layers.Conv2D.from_config(convolution.get_config() | {"use_bias": True, "kernel_regularizer": None})
+    folded.build(convolution.input.shape)
+    folded.set_weights([kernel * scale, (sum(bias) - mean) * scale + beta])
+    return folded
