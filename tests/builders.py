@@ -75,3 +75,18 @@ def write_video(path, images, rate=25, times_s=None, codec=None, options=None, b
             container.mux(stream.encode(frame))
         container.mux(stream.encode(None))
     return path
+
+
+def files_in(folder):
+    """The content of each result. A model file holds the time at which it was saved, so only its size counts."""
+    paths = [path for path in folder.rglob("*") if path.is_file() and not path.name.startswith(".")]
+    return {
+        path.relative_to(folder).as_posix(): bytes(path.stat().st_size // 10_000 * 10_000)
+        if path.suffix == ".keras"
+        else path.read_bytes()
+        for path in paths
+    }
+
+
+def tiny_mtgls(name, **overrides):
+    return choose_recipe(f"mtgls-{name}", "demo", **{"epochs": 1, "steps_per_epoch": 2, "batch_size": 4} | overrides)

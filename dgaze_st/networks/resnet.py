@@ -24,6 +24,13 @@ def resnet_features(images: Tensor, depth: int, stages: int = 4) -> Tensor:
     return x
 
 
+def start_as_identity(model: keras.Model) -> None:
+    """Start each bottleneck block as its shortcut (Goyal et al., 2017). Else a deep network's outputs begin huge."""
+    for layer in model.layers:
+        if layer.name.endswith(".bn3"):
+            layer.gamma.assign(np.zeros(layer.gamma.shape))
+
+
 def imagenet_input(size_px: int, name: str) -> tuple[Tensor, Tensor]:
     """An input for RGB from 0 to 1, and the same normalised as ImageNet's networks expect."""
     images = keras.Input((size_px, size_px, 3), name=name)

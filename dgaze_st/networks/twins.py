@@ -1,6 +1,7 @@
 """A network's twins: they share its weights and give its answers, from fewer or faster operations."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import keras
@@ -12,11 +13,13 @@ Tensor = Any
 
 def fold_batch_norms(network: keras.Model) -> keras.Model:
     """For prediction. Each batch norm that follows a convolution moves into a copy of its kernel and bias."""
-    convolutions = {id(each.output): each for each in network.layers if isinstance(each, layers.Conv2D)}
+    makers = {id(each.output): each for each in network.layers}
+    pairs = [(makers.get(id(each.input)), each) for each in network.layers]
     swaps: dict[keras.Layer, keras.Layer] = {}
-    for norm in (each for each in network.layers if isinstance(each, layers.BatchNormalization)):
-        if (convolution := convolutions.get(id(norm.input))) and convolution.activation is keras.activations.linear:
-            swaps |= {convolution: _folded(convolution, norm), norm: layers.Identity(dtype=norm.dtype_policy)}
+    for before, norm in pairwise(network.layers) if isinstance(network, keras.Sequential) else pairs:
+        linear = isinstance(before, layers.Conv2D) and before.activation is keras.activations.linear
+        if linear and isinstance(norm, layers.BatchNormalization):
+            swaps |= {before: _folded(before, norm), norm: layers.Identity(dtype=norm.dtype_policy)}
     return _twin(network, lambda layer: swaps.get(layer, layer), fold_batch_norms)
 
 

@@ -16,7 +16,7 @@ from dgaze_st.networks.twins import fuse_batch_norms, plain_twin, synchronise_ba
 @contextmanager
 def training_scope(precision: str, batch_size: int) -> Iterator[None]:
     """Networks that are built inside take this precision, and are mirrored over the machine's GPUs."""
-    keras.config.set_dtype_policy("mixed_bfloat16" if precision == Precision.MIXED and _has_bfloat16() else "float32")
+    keras.config.set_dtype_policy("mixed_bfloat16" if precision == Precision.MIXED and has_bfloat16() else "float32")
     try:
         with ExitStack() as stack:
             if strategy := _mirrored(batch_size):
@@ -38,21 +38,24 @@ def gpu_names() -> list[str]:
     return [name for name in keras.distribution.list_devices() if name.startswith("gpu")]
 
 
-@cache
 def _mirrored(batch_size: int) -> Any:
     """Keras averages the GPUs' mean losses. That is the batch's own mean only if they get equal shares of it."""
     names = gpu_names() or keras.distribution.list_devices("cpu")
-    count = max(each for each in range(1, max(len(names), 1) + 1) if batch_size % each == 0)
-    if count == 1 or keras.backend.backend() != "tensorflow":
-        return None
-    import tensorflow as tf
-
-    say(f"  Training on {count} of {len(names)} devices, with {batch_size // count} of each batch on each.")
-    return tf.distribute.MirroredStrategy(names[:count])
+    count = max(each for each in range(1, len(names) + 1) if batch_size % each == 0)
+    return _strategy(tuple(names[:count])) if count > 1 and keras.backend.backend() == "tensorflow" else None
 
 
 @cache
-def _has_bfloat16() -> bool:
+def _strategy(names: tuple[str, ...]) -> Any:
+    """One for the whole process: a second would number its exchanges as the first did, and they would collide."""
+    import tensorflow as tf
+
+    say(f"  Training on {len(names)} devices.")
+    return tf.distribute.MirroredStrategy(names)
+
+
+@cache
+def has_bfloat16() -> bool:
     found = bool(gpu_names()) or __cpu_features__.get("AVX512BF16", False)
     if not found:
         say("  This processor has no bfloat16, which would be slower here, so the run stays in float32.")

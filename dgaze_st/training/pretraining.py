@@ -16,7 +16,7 @@ from dgaze_st.labels.auxiliary import GAZE, HEAD, MIRROR_SIGNS, NAMES, auxiliary
 from dgaze_st.networks.encoder_file import FILE_NAME, EncoderCard, clip_fingerprints, write_encoder
 from dgaze_st.networks.mtgls import build_encoder
 from dgaze_st.networks.pretrained import RESNET_18, read_tensors
-from dgaze_st.networks.resnet import load_torch_weights, torch_weights
+from dgaze_st.networks.resnet import load_torch_weights, start_as_identity, torch_weights
 from dgaze_st.training.eye_patches import patches, read_eyes
 from dgaze_st.training.fitting import fit_epochs, seed_everything
 from dgaze_st.training.forecast import Progress, check_resources
@@ -84,6 +84,8 @@ def fit_encoder(
         encoder = build_encoder(settings.depth, settings.stages, settings.patch_px)
         if weights:
             load_torch_weights(encoder, read_tensors(weights), weights)
+        else:
+            start_as_identity(encoder)
         labels = NoisyLabels(start, settings.label_step * settings.has("nll"))
         model = trainee(_with_heads(encoder, labels), settings.batch_size)
         terms = _loss_terms(settings)
@@ -114,7 +116,9 @@ def _with_heads(encoder: keras.Model, labels: NoisyLabels) -> keras.Model:
         "patch": keras.Input(encoder.input_shape[1:], name="patch"),
         "row": keras.Input((1,), dtype="int64", name="row"),
     }
-    raw = layers.Dense(len(NAMES) + 1, kernel_initializer="zeros", dtype="float32")(encoder(inputs["patch"]))
+    # Unscaled, ResNet-50's 2,048 features make SGD at the paper's rate overshoot until the sigmoids are stuck.
+    features = encoder(inputs["patch"]) * min(1, 128 / encoder.output_shape[-1]) ** 0.5
+    raw = layers.Dense(len(NAMES) + 1, kernel_initializer="zeros", dtype="float32")(features)
     gaze = layers.UnitNormalization(dtype="float32")(raw[:, GAZE] + np.array([0, 0, 1], "float32"))
     predicted = ops.concatenate([to_probability(gaze), ops.sigmoid(raw[:, HEAD])], axis=1)
     learned = labels(predicted, inputs["noisy"], inputs["row"], inputs["signs"])

@@ -2,6 +2,7 @@ import json
 import runpy
 import shutil
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -9,6 +10,7 @@ import pytest
 
 from builders import python
 from dgaze_st.training import recipes
+from dgaze_st.workflows import mtgls
 
 EXPERIMENTS = Path(__file__).parents[2] / "experiments"
 
@@ -71,6 +73,26 @@ def test_the_whole_thesis_goes_on_where_it_stopped(run, capsys):
     assert "MAE after" in capsys.readouterr().out
     assert Path("runs/thesis/report/figure_5_3.pdf").exists()
     assert pd.read_csv("runs/thesis/pog/object_accuracy.csv")["accuracy"].min() > 0.7
+
+
+def test_mtgls_and_its_studies(run, monkeypatch):
+    small = replace(recipes.PRETRAININGS["demo"], stages=0, patch_px=(8, 8), batch_size=4)
+    monkeypatch.setitem(recipes.PRETRAININGS, "demo", small)
+    monkeypatch.setattr(mtgls, "ABLATION", mtgls.ABLATION[::7])
+    run("mtgls.py", "--epochs", 1, "--steps", 2, "--all-labels")
+    assert len(pd.read_csv("runs/mtgls/comparison.csv").dropna(subset="mae_px")) == 4
+    assert list(pd.read_csv("runs/mtgls/table_4.csv")["published_cave_deg"]) == [3.4, 3.0]
+    assert {path.stem for path in Path("runs/mtgls").glob("*.png")} == {
+        "figure_3",
+        "figure_4_arrows",
+        "figure_4_features",
+    }
+    manifest = pd.read_csv("runs/synthetic/dataset-with-landmarks/manifest.csv").query("split == 'unseen'")
+    for path in Path("runs/mtgls").glob("fold-*/*/*/iteration_01/predictions.csv"):
+        assert not pd.read_csv(path)["sample_id"].isin(manifest["sample_id"]).any()
+    run(None, "pretrain", "runs/synthetic/dataset", "--out", "encoder", "--preset", "demo", "--steps", 1)
+    run(None, "train", "mtgls-knn", "runs/synthetic/dataset", "--out", "knn", "--encoder", "encoder")
+    assert not Path("knn/pretraining").exists()
 
 
 def test_pog_reports_its_own_error(run, squares):

@@ -7,13 +7,14 @@ from dgaze_st.labels.angles import gaze_angles
 from dgaze_st.vision.eyes import measure_eye
 from dgaze_st.vision.images import resize
 from dgaze_st.vision.observation import FEATURES, observe
+from dgaze_st.vision.picture import Picture
 from dgaze_st.vision.tracker import find_driver
 
 
 @pytest.fixture
 def angles_of(landmark_model):
     def measure(image):
-        features = observe(image, find_driver(image, landmark_model)).features
+        features = observe(Picture.of(image), find_driver(Picture.of(image), landmark_model)).features
         return gaze_angles(pd.DataFrame([features], columns=FEATURES)).iloc[0]
 
     return measure

@@ -9,6 +9,7 @@ from dgaze_st.core.choices import Seat
 from dgaze_st.vision.head_flow import move_head
 from dgaze_st.vision.images import resize
 from dgaze_st.vision.observation import observe
+from dgaze_st.vision.picture import Picture
 from dgaze_st.vision.tracker import DriverTracker, find_driver
 
 PASSENGER = resize(portrait()[40:400, 80:440], (360, 360))
@@ -21,8 +22,8 @@ def cabin(driver=True, passenger=False):
 
 def places(images, model, seat=Seat.LARGEST):
     tracker = DriverTracker(model, seat)
-    faces = [tracker.update(image, number / 5) for number, image in enumerate(images)]
-    return [face and ("driver" if face.head.box().x < 480 else "passenger") for face in faces], tracker
+    faces = [tracker.update(Picture.of(image), number / 5) for number, image in enumerate(images)]
+    return [face and ("driver" if face.head.box.x < 480 else "passenger") for face in faces], tracker
 
 
 @pytest.mark.parametrize("with_landmarks", [True, False])
@@ -62,7 +63,7 @@ def turned(yaw_deg):
     moved = np.where(height > 1, 265 + (x - 265) * np.cos(turn) - height * np.sin(turn), x)
     moved = np.minimum.accumulate(moved[:, ::-1], 1)[:, ::-1] if yaw_deg > 0 else np.maximum.accumulate(moved, 1)
     source = np.array([np.interp(x[0], row, x[0]) for row in moved], np.float32)
-    return cv2.remap(portrait(), source, y, cv2.INTER_LINEAR)
+    return Picture.of(cv2.remap(portrait(), source, y, cv2.INTER_LINEAR))
 
 
 @pytest.mark.parametrize("step_deg", [3, -3])
@@ -70,8 +71,8 @@ def test_optical_flow_alone_follows_a_turn(landmark_model, step_deg):
     start = head = find_driver(turned(0), landmark_model).head
     for step in range(10):
         head = move_head(turned(step * step_deg), turned((step + 1) * step_deg), head)
-    assert head.pose().yaw_deg - start.pose().yaw_deg == pytest.approx(10 * step_deg, rel=0.5)
-    assert head.pose().pitch_deg == pytest.approx(start.pose().pitch_deg, abs=8)
+    assert head.pose.yaw_deg - start.pose.yaw_deg == pytest.approx(10 * step_deg, rel=0.5)
+    assert head.pose.pitch_deg == pytest.approx(start.pose.pitch_deg, abs=8)
 
 
 def test_a_wide_turn_keeps_the_heads_direction(landmark_model):
@@ -87,5 +88,17 @@ def test_night_glasses_and_passing_lights(landmark_model):
     tracker, rng = DriverTracker(landmark_model), np.random.default_rng(0)
     for number in range(20):
         lit = replace(DRIVER, glasses=True, light=0.25 + 0.5 * (number % 7 == 0), side_light=np.sin(number))
-        image = np.clip(drawn(driver=lit) + rng.normal(0, 2, drawn().shape), 0, 255).astype(np.uint8)
+        image = Picture.of(np.clip(drawn(driver=lit) + rng.normal(0, 2, drawn().shape), 0, 255).astype(np.uint8))
         assert observe(image, tracker.update(image, number / 25)).status == "ok"
+
+
+def test_a_face_that_only_shifts_keeps_its_landmarks_until_it_blinks(landmark_model):
+    def moved(shift, lids=1):
+        return Picture.of(cv2.warpAffine(drawn(lids=lids), np.column_stack([np.eye(2), shift]), (480, 360)))
+
+    tracker = DriverTracker(landmark_model)
+    first, shifted = tracker.update(moved((0, 0)), 0), tracker.update(moved((2.5, -1.5)), 0.04)
+    moves = shifted.landmarks.points - first.landmarks.points
+    assert np.ptp(moves, axis=0).max() < 1e-9
+    np.testing.assert_allclose(moves[0], (2.5, -1.5), atol=0.3)
+    assert tracker.update(moved((2.5, -1.5), lids=0), 0.08).landmarks.lid_gap() < 0.7 * first.landmarks.lid_gap()
