@@ -26,6 +26,7 @@ def main(dataset: Path, steps: int = 300) -> None:
     from dgaze_st.networks.thesis_cnn import build_thesis_cnn
     from dgaze_st.training.hardware import gpu_names, trainee, training_scope
     from dgaze_st.training.losses import weighted_mae_loss_wrapper
+    from dgaze_st.training.optimizers import build_optimizer
 
     rows, holder = Dataset.open(dataset).usable_rows().dropna(subset="x").assign(labeled=True), SampleWeightHolder()
     batches = custom_generator(rows, None, 1, 1, holder, _BATCH, (300, 300))
@@ -43,7 +44,7 @@ def main(dataset: Path, steps: int = 300) -> None:
     for precision in Precision:
         with training_scope(precision, _BATCH):
             model = trainee(build_thesis_cnn(), _BATCH)
-            model.compile(keras.optimizers.Adam(), weighted_mae_loss_wrapper(holder))
+            model.compile(build_optimizer("adam", 0.001), weighted_mae_loss_wrapper(holder))
             rate(model, (batch for _ in range(9)), 3)
             alone = rate(model, (batch for _ in range(2 * steps)), steps)
             fed = rate(model, custom_generator(rows, None, 1, 1, holder, _BATCH, (300, 300)), steps)

@@ -18,12 +18,12 @@ _PREDICTED = 128
 def main(kind: str) -> None:
     """`plain` is Keras as it comes, on arrays in memory. The others are what `train --precision` runs."""
     load_keras()
-    import keras
 
     from dgaze_st.networks.thesis_cnn import build_thesis_cnn
     from dgaze_st.networks.twins import fold_batch_norms
     from dgaze_st.training.hardware import trainee, training_scope
     from dgaze_st.training.losses import mae_sum_px
+    from dgaze_st.training.optimizers import build_optimizer
     from dgaze_st.training.prediction import predict_points
 
     pixels = np.random.default_rng(0).integers(256, size=(_PREDICTED, 300, 300, 3), dtype=np.uint8)
@@ -32,7 +32,7 @@ def main(kind: str) -> None:
         network = build_thesis_cnn()
         if kind != "float32":
             model = network if kind == "plain" else trainee(network, _BATCH)
-            model.compile(keras.optimizers.Adam(), mae_sum_px)
+            model.compile(build_optimizer("adam", 0.001), mae_sum_px)
             times = [seconds(lambda: model.train_on_batch(images[:_BATCH], labels)) for _ in range(1 + _STEPS)]
             rates["train"] = _BATCH / min(times[1:])
     if kind == "plain":

@@ -16,7 +16,6 @@ from video_speed import time_apply, time_overlay, time_prepare, write_at_size
 from dgaze_st.cli.running import run_script
 from dgaze_st.core.errors import UserError
 from dgaze_st.dataset.synthetic.trip import write_trip
-from dgaze_st.evaluation.tables import markdown
 from dgaze_st.training.recipes import choose_recipe
 from dgaze_st.workflows.demo import synthetic_dataset
 from dgaze_st.workflows.train import train
@@ -55,9 +54,8 @@ def main(
         }
         if unknown := set(only or ()) - set(parts):
             raise UserError(f"--only {min(unknown)}: choose from {', '.join(parts)}.")
-        print(
-            markdown(pd.DataFrame([row for name in only or parts for row in parts[name]()]).rename(columns=str.title))
-        )
+        table = pd.DataFrame([row for name in only or parts for row in parts[name]()])
+        print(table.rename(columns=str.title).to_markdown(index=False))
 
 
 if __name__ == "__main__":

@@ -12,6 +12,8 @@ import numpy as np
 from dgaze_st.apply.results import TripResult
 from dgaze_st.core.console import progress
 from dgaze_st.core.tables import OK, RADIUS
+from dgaze_st.core.threads import ahead
+from dgaze_st.vision.images import single_threaded_opencv
 from dgaze_st.vision.video import Video
 from dgaze_st.vision.video_writer import video_writer
 
@@ -21,6 +23,7 @@ _NO_ROAD = 45
 _RED, _AMBER, _GREEN, _WHITE, _BLACK = (255, 40, 40), (255, 190, 0), (60, 220, 120), (255, 255, 255), (0, 0, 0)
 
 
+@single_threaded_opencv()
 def write_overlay(path: Path, result: TripResult) -> None:
     """One frame for each of the driver video's, at its own time."""
     driver, road_size = Video(result.trip.driver_video), _panel_size(result.screen)
@@ -28,9 +31,9 @@ def write_overlay(path: Path, result: TripResult) -> None:
     roads = _road_views(result, road_size)
     trail: deque[tuple[float, np.ndarray]] = deque()
     driver_size = _panel_size(driver.frame_at(0).size)
+    views = ((frame, frame.rgb(driver_size), road) for frame, road in zip(driver, roads, strict=True))
     with video_writer(path, driver.rate_hz) as write, progress("Overlay", len(result.frames), "frame") as bar:
-        for frame, row, road in zip(driver, result.frames.itertuples(), roads, strict=True):
-            face = frame.rgb(driver_size)
+        for (frame, face, road), row in zip(ahead(views, 4), result.frames.itertuples(), strict=True):
             _draw_face(face, row, _HEIGHT_PX / frame.size[1])
             while trail and (math.isnan(row.x_smooth) or row.time_s - trail[0][0] > _TRAIL_S):
                 trail.popleft()

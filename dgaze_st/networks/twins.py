@@ -12,7 +12,10 @@ Tensor = Any
 
 
 def fold_batch_norms(network: keras.Model) -> keras.Model:
-    """For prediction. Each batch norm that follows a convolution moves into a copy of its kernel and bias."""
+    """For prediction. Each batch norm that follows a convolution moves into a copy of its kernel and bias.
+
+    Under mixed precision, dense kernels are cast once here, and not for every batch.
+    """
     makers = {id(each.output): each for each in network.layers}
     pairs = [(makers.get(id(each.input)), each) for each in network.layers]
     swaps: dict[keras.Layer, keras.Layer] = {}
@@ -20,6 +23,11 @@ def fold_batch_norms(network: keras.Model) -> keras.Model:
         linear = isinstance(before, layers.Conv2D) and before.activation is keras.activations.linear
         if linear and isinstance(norm, layers.BatchNormalization):
             swaps |= {before: _folded(before, norm), norm: layers.Identity(dtype=norm.dtype_policy)}
+    swaps |= {
+        each: _cast_once(each)
+        for each in network.layers
+        if isinstance(each, layers.Dense) and each.compute_dtype != each.dtype
+    }
     return _twin(network, lambda layer: swaps.get(layer, layer), fold_batch_norms)
 
 
@@ -85,3 +93,12 @@ def _folded(convolution: layers.Conv2D, norm: layers.BatchNormalization) -> laye
     folded.build(convolution.input.shape)
     folded.set_weights([kernel * scale, (sum(bias) - mean) * scale + beta])
     return folded
+
+
+def _cast_once(dense: layers.Dense) -> layers.Dense:
+    config = {"dtype": dense.compute_dtype, "kernel_initializer": "zeros", "kernel_regularizer": None}
+    cast = layers.Dense.from_config(dense.get_config() | config)
+    cast.build((None, dense.kernel.shape[0]))
+    for target, source in zip(cast.weights, dense.weights, strict=True):
+        target.assign(ops.cast(source, dense.compute_dtype))
+    return cast

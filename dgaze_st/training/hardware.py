@@ -30,8 +30,12 @@ def trainee(network: keras.Model, batch_size: int) -> keras.Model:
     """The model to compile and fit in the network's place. The network is then saved with no optimizer."""
     if _mirrored(batch_size):
         return synchronise_batch_norms(network)
-    fuse = keras.config.dtype_policy().name != "float32" and keras.backend.backend() == "tensorflow"
-    return fuse_batch_norms(network) if fuse else plain_twin(network)
+    return fuse_batch_norms(network) if uses_fused_kernels() else plain_twin(network)
+
+
+def uses_fused_kernels() -> bool:
+    """With mixed precision on TensorFlow. Plain float32 runs on Keras's own layers and optimizer."""
+    return keras.config.dtype_policy().name != "float32" and keras.backend.backend() == "tensorflow"
 
 
 def gpu_names() -> list[str]:

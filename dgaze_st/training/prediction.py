@@ -17,7 +17,7 @@ from dgaze_st.labels.directions import to_angles_deg
 from dgaze_st.training.inputs import Shape, has_inputs, network_inputs
 
 _BATCH_NUMBERS = 4_000_000
-_BATCH_LIMITS = (8, 128)
+_BATCH_LIMITS = (32, 128)
 
 
 def load_network(path: Path) -> keras.Model:

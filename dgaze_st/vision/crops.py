@@ -64,6 +64,11 @@ class Pyramid:
                 )
         return self._levels[factor], factor
 
+    def whole(self, size: tuple[int, int]) -> np.ndarray:
+        """All of the image at (width, height)."""
+        level, _ = self.level_for(self._levels[1].shape[0] / size[1])
+        return level if level.shape[1::-1] == size else cv2.resize(level, size)
+
     def crop(self, square: Square, size_px: int) -> np.ndarray:
         """Cut a square out, upright, at `size_px`. Beyond the image's edge, the edge is repeated."""
         level, factor = self.level_for(square.side / size_px)

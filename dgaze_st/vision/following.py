@@ -13,6 +13,7 @@ from dgaze_st.core.choices import Seat
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.threads import ahead
 from dgaze_st.vision.blinks import mark_blinks
+from dgaze_st.vision.images import single_threaded_opencv
 from dgaze_st.vision.observation import DAMAGED, FEATURES, Observation, observe
 from dgaze_st.vision.tracker import DriverTracker
 from dgaze_st.vision.video import Video
@@ -22,6 +23,7 @@ _FRAME_S = 0.005
 _USUAL_FRAME_BYTES = 20_000
 
 
+@single_threaded_opencv()
 def follow_driver(
     path: Path,
     model: dlib.shape_predictor | None,

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from av.video.reformatter import ColorRange, VideoReformatter
 
+from dgaze_st.vision.crops import Pyramid
 from dgaze_st.vision.images import resize
 from dgaze_st.vision.picture import Picture, PlanarPicture
 
@@ -36,13 +37,18 @@ class Frame:
         return (height, width) if self._quarter_turns % 2 else (width, height)
 
     def rgb(self, size: tuple[int, int] | None = None) -> np.ndarray:
-        """Convert the whole frame, at its own size or another. This costs as much as decoding."""
+        """Convert the whole frame, at its own size or another."""
         width, height = (size or self.size)[:: -1 if self._quarter_turns % 2 else 1]
-        converter = self.converters["whole"]
-        if self.decoded.interlaced_frame:  # One field holds one moment.
-            image = resize(converter.reformat(self.decoded, format="rgb24").to_ndarray()[::2], (width, height))
+        frame, converter = self.decoded, self.converters["whole"]
+        if frame.interlaced_frame:  # One field holds one moment.
+            image = resize(converter.reformat(frame, format="rgb24").to_ndarray()[::2], (width, height))
+        elif frame.format.name in _PLANAR and 2 * height <= frame.height:  # OpenCV shrinks faster than FFmpeg.
+            sizes = [(width, height), *[((width + 1) // 2, (height + 1) // 2)] * 2]
+            image = self._planes_to_rgb(
+                [Pyramid(plane).whole(each) for plane, each in zip(planes_of(frame), sizes, strict=True)]
+            )
         else:
-            image = converter.reformat(self.decoded, width, height, "rgb24", threads=1).to_ndarray()
+            image = converter.reformat(frame, width, height, "rgb24", threads=1).to_ndarray()
         return np.ascontiguousarray(self._upright(image))
 
     def picture(self) -> Picture:

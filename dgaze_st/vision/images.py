@@ -2,6 +2,8 @@
 
 import threading
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
@@ -61,3 +63,14 @@ def resize(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
 
 def grey(image: np.ndarray) -> np.ndarray:
     return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+
+
+@contextmanager
+def single_threaded_opencv() -> Iterator[None]:
+    """For many small images, on which OpenCV's own threads cost more than they save."""
+    usual = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        yield
+    finally:
+        cv2.setNumThreads(usual)

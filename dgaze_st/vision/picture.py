@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 
 from dgaze_st.vision.crops import Pyramid, Square
-from dgaze_st.vision.images import grey, resize
+from dgaze_st.vision.images import grey
 
+_SEARCHED_PX = 270
 _FULL_RANGE = np.clip((np.arange(256) - 16) * 255 / 219, 0, 255).round().astype(np.uint8)
 
 
@@ -26,7 +27,7 @@ class Picture:
 
     def grey(self, size: tuple[int, int]) -> np.ndarray:
         """The whole picture at (width, height)."""
-        return self._full_range(resize(self._brightness.level_for(self.width / size[0])[0], size))
+        return self._full_range(self._brightness.whole(size))
 
     def grey_crop(self, square: Square, size_px: int) -> np.ndarray:
         return self._full_range(self._brightness.crop(square, size_px))
@@ -46,6 +47,7 @@ class PlanarPicture(Picture):
     ) -> None:
         super().__init__(planes[0], planes[1:], studio_range)
         self._to_rgb = to_rgb
+        self._brightness.level_for(self.height / _SEARCHED_PX)  # Now, on the decoder's thread, which has time to spare.
 
     def rgb_crop(self, square: Square, size_px: int) -> np.ndarray:
         halved = square.shrunk(2)

@@ -14,7 +14,7 @@ import numpy as np
 
 from dgaze_st.core.choices import Seat
 from dgaze_st.vision.crops import Square
-from dgaze_st.vision.detector import find_face_near, find_faces
+from dgaze_st.vision.detector import find_face_near, find_faces, find_faces_around
 from dgaze_st.vision.head_flow import move_head
 from dgaze_st.vision.head_pose import Head
 from dgaze_st.vision.landmarks import Landmarks
@@ -30,9 +30,14 @@ _SAME_PERSON = 0.75
 _MOST_DOUBT = 0.035
 _MOST_DOUBT_IN_A_TURN = 0.024
 _BEYOND_DOUBT = 0.014
+_SURE = 0.01
+_DETECTOR_INTERVAL_S = 0.3
+"""While the landmarks are sure, the detector is asked no more often than this."""
 _LARGEST_JUMP_DEG = 7.0
 _LONGEST_UNCONFIRMED_S = 5.0
 _LONGEST_CARRY_S = 0.3
+_LONGEST_NEARBY_S = 2.0
+"""For this long, the flow is trusted to say where to search."""
 _SEARCH_INTERVAL_S = 0.15
 _THOROUGH_INTERVAL_S = 1.0
 _SURVEY_INTERVAL_S = 2.0
@@ -76,7 +81,7 @@ class DriverTracker:
         self._looks: list[np.ndarray] = []
         """How they looked at first, and when the detector last confirmed them."""
         self._others: list[Square] = []
-        self._confirmed_s = self._searched_s = self._surveyed_s = -np.inf
+        self._confirmed_s = self._detected_s = self._searched_s = self._surveyed_s = -np.inf
 
     @property
     def saw_others(self) -> bool:
@@ -124,20 +129,24 @@ class DriverTracker:
             head = move_head(self._previous[0], picture, self._previous[1].head)
         if head is None or self._previous is None:
             return self._recover(picture)
-        if (face := self._confirm(picture, head)) and _believable(face, head):
+        if (face := self._confirm(picture, head, time_s)) and _believable(face, head):
             return face
         if time_s - self._searched_s >= _SEARCH_INTERVAL_S:
             self._searched_s = time_s
-            if (face := self._recover(picture)) and face.trusted and _believable(face, head):
+            near = head.box if time_s - self._confirmed_s < _LONGEST_NEARBY_S else None
+            if (face := self._recover(picture, near)) and face.trusted and _believable(face, head):
                 return face
         return Face(head, None, trusted=False, posed=self._previous[1].posed)
 
-    def _confirm(self, picture: Picture, head: Head) -> Face | None:
+    def _confirm(self, picture: Picture, head: Head, time_s: float) -> Face | None:
         face = _fit(picture, head.box, self._model)
-        box = face.head.box
+        box, sure = face.head.box, face.landmarks is not None and face.landmarks.doubt < _SURE
+        if sure and time_s - self._detected_s < _DETECTOR_INTERVAL_S:
+            return face
         if face.trusted and _likeness(_look(picture, box), self._looks[-1]) >= _UNCHANGED:
             return face
         found = find_face_near(picture, box)
+        self._detected_s = time_s if found else -np.inf
         if found is None:
             return None
         if face.landmarks is None:  # Only the detector can correct the drift, but its steps are coarse.
@@ -145,10 +154,11 @@ class DriverTracker:
         face = face if face.trusted else _settle(picture, found, self._model)
         return face if face.trusted else None
 
-    def _recover(self, picture: Picture) -> Face | None:
+    def _recover(self, picture: Picture, near: Square | None = None) -> Face | None:
         """Take a face where the driver sat, or one elsewhere that looks like them and is in nobody else's seat."""
         last = self._seats[-1]
-        for box in sorted(find_faces(picture, smallest_px=0.7 * last.side), key=last.distance):
+        boxes = find_faces_around(picture, near) if near else find_faces(picture, smallest_px=0.7 * last.side)
+        for box in sorted(boxes, key=last.distance):
             to_own_seat = min(map(box.distance, self._seats))
             if any(_same_seat(other, box) and box.distance(other) < to_own_seat for other in self._others):
                 continue

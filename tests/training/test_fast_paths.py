@@ -1,6 +1,7 @@
 """Each faster way gives what the plain way gives."""
 
 import json
+from functools import partial
 
 import keras
 import numpy as np
@@ -12,7 +13,7 @@ from dgaze_st.core.tables import read_table
 from dgaze_st.networks.mtgls import build_encoder, pair_features
 from dgaze_st.networks.thesis_cnn import build_thesis_cnn
 from dgaze_st.networks.twins import fold_batch_norms, fuse_batch_norms, plain_twin
-from dgaze_st.training import hardware
+from dgaze_st.training import hardware, optimizers
 from dgaze_st.training.augmentation import transform
 from dgaze_st.vision.images import resize
 from dgaze_st.workflows.train import train
@@ -54,6 +55,19 @@ def test_a_step_with_fused_batch_norms_equals_a_plain_one():
         weights.append(network.get_weights())
     for plain, fused in zip(*weights, strict=True):
         np.testing.assert_allclose(fused, plain, atol=1e-4)
+
+
+def test_fused_adam_equals_keras(monkeypatch):
+    kernels = []
+    for fused in (False, True):
+        monkeypatch.setattr(optimizers, "uses_fused_kernels", partial(bool, fused))
+        model = keras.Sequential([keras.Input((2,)), keras.layers.Dense(2, kernel_initializer="ones")])
+        model.compile(optimizers.build_optimizer("adam", 0.1), "mse")
+        for step in range(5):
+            model.train_on_batch(np.array([[1.0, step]]), np.array([[3.0, -step]]))
+        kernels.append(model.get_weights()[0])
+    assert abs(kernels[0] - 1).min() > 0.05
+    np.testing.assert_allclose(*kernels, rtol=1e-5)
 
 
 def test_mixed_precision_learns_and_keeps_the_last_layer_in_float32(squares, tmp_path, monkeypatch):

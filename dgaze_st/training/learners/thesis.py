@@ -10,6 +10,7 @@ from dgaze_st.training.generator import SampleWeightHolder, custom_generator
 from dgaze_st.training.hardware import trainee
 from dgaze_st.training.lesson import Lesson
 from dgaze_st.training.losses import mae_sum_px, weighted_mae_loss_wrapper
+from dgaze_st.training.optimizers import build_optimizer
 from dgaze_st.training.schedules import step_decay
 
 
@@ -19,7 +20,9 @@ def learn_thesis_cnn(lesson: Lesson) -> keras.Model:
     start_from_labels(network, table.loc[table["weight"] > 0, POINT].to_numpy())
     holder = SampleWeightHolder()
     model = trainee(network, recipe.batch_size)
-    model.compile(keras.optimizers.Adam(recipe.learning_rate), weighted_mae_loss_wrapper(holder), metrics=[mae_sum_px])
+    model.compile(
+        build_optimizer(recipe.optimizer, recipe.learning_rate), weighted_mae_loss_wrapper(holder), metrics=[mae_sum_px]
+    )
     weights = (recipe.labeled_weight, recipe.unlabeled_weight)
     batches = partial(custom_generator, table, None, *weights, holder, recipe.batch_size, size)
     schedule = keras.callbacks.LearningRateScheduler(partial(step_decay, initial_rate=recipe.learning_rate))
