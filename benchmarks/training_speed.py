@@ -17,7 +17,7 @@ from dgaze_st.vision.video import Video
 
 _BATCH = 32
 _AUGMENTED = {"width_shift_range": 0.1, "height_shift_range": 0.1, "zoom_range": 0.1, "brightness_range": (0.8, 1.2)}
-SHORT_RUN = ("--preset", "quick", "--iterations", 1, "--epochs", 1, "--steps", 120)
+SHORT_RUN = ("--preset", "quick", "--iterations", 1, "--epochs", 1, "--steps", 80)
 
 
 def time_batches(driver: Path, scratch: Path) -> Iterator[Row]:
@@ -62,6 +62,4 @@ def time_to_error(dataset: Path, scratch: Path) -> Iterator[Row]:
         times.append(command("train", recipe, dataset, "--out", scratch / recipe, *options).seconds)
         error = read_table(scratch / recipe / "metrics.csv").query("split == 'unseen'")["mae_px"].item()
         cells.append(f"{error:.1f} px in {times[-1]:.1f} s")
-    yield Row(
-        "ST-GP+, 120 steps, start-up included", cells[0], "ST-GP `quick`", cells[1], f"{times[1] / times[0]:.1f}x"
-    )
+    yield Row("ST-GP+, 80 steps, start-up included", cells[0], "ST-GP `quick`", cells[1], f"{times[1] / times[0]:.1f}x")

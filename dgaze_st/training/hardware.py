@@ -16,7 +16,10 @@ from dgaze_st.networks.twins import fuse_batch_norms, plain_twin, synchronise_ba
 @contextmanager
 def training_scope(precision: str, batch_size: int) -> Iterator[None]:
     """Networks that are built inside take this precision, and are mirrored over the machine's GPUs."""
-    keras.config.set_dtype_policy("mixed_bfloat16" if precision == Precision.MIXED and has_bfloat16() else "float32")
+    if precision == Precision.MIXED and has_bfloat16():
+        keras.config.set_dtype_policy("mixed_bfloat16")
+    elif precision == Precision.MIXED:
+        say("  This processor has no bfloat16, which would be slower here, so the run stays in float32.")
     try:
         with ExitStack() as stack:
             if strategy := _mirrored(batch_size):
@@ -58,9 +61,5 @@ def _strategy(names: tuple[str, ...]) -> Any:
     return tf.distribute.MirroredStrategy(names)
 
 
-@cache
 def has_bfloat16() -> bool:
-    found = bool(gpu_names()) or __cpu_features__.get("AVX512BF16", False)
-    if not found:
-        say("  This processor has no bfloat16, which would be slower here, so the run stays in float32.")
-    return found
+    return bool(gpu_names()) or __cpu_features__.get("AVX512BF16", False)

@@ -14,6 +14,7 @@ from dgaze_st.core.errors import UserError
 from dgaze_st.core.tables import GAZE_DIRECTION, POINT, RADIUS, ZONE
 from dgaze_st.core.threads import ahead
 from dgaze_st.labels.directions import to_angles_deg
+from dgaze_st.training.hardware import has_bfloat16
 from dgaze_st.training.inputs import Shape, has_inputs, network_inputs
 
 _BATCH_NUMBERS = 4_000_000
@@ -21,11 +22,15 @@ _BATCH_LIMITS = (32, 128)
 
 
 def load_network(path: Path) -> keras.Model:
-    """Keras's safe mode runs no code from the file."""
+    """Keras's safe mode runs no code from the file. A mixed-precision model stays so only where that is faster."""
     try:
-        return keras.saving.load_model(path, compile=False, safe_mode=True)
+        network = keras.saving.load_model(path, compile=False, safe_mode=True)
     except (ValueError, TypeError, KeyError, OSError, zipfile.BadZipFile) as error:
         raise UserError(f"{path} is damaged, or is not a model from dgaze_st: {str(error).splitlines()[0]}") from error
+    if not has_bfloat16():
+        for layer in network._flatten_layers():
+            layer.dtype_policy = "float32"
+    return network
 
 
 def input_shapes(network: keras.Model) -> dict[str, Shape]:

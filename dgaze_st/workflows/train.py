@@ -1,5 +1,6 @@
 """`train`: a method's iterations, each scored as it ends."""
 
+import json
 import sys
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -116,7 +117,9 @@ def _record(job: Job, dataset: Dataset, angle_sources: list[str], last: int) -> 
                 f"{run.folder} was trained on other data than {dataset.folder} holds. Choose another --out."
             )
         wanted = {"encoder": None, **settings, "seed": job.seed}
-        refuse_other_settings(run.folder, stored["settings"] | {"seed": stored["seed"]}, wanted)
+        # A setting that the run does not record is newer than the run, which then had its default.
+        defaults = json.loads(json.dumps(asdict(Recipe("", ""))))
+        refuse_other_settings(run.folder, defaults | stored["settings"] | {"seed": stored["seed"]}, wanted)
     libraries = {each.name: each.version for each in distributions() if each.name in _LIBRARIES}
     record = {
         "settings": settings | {"iterations": iterations},

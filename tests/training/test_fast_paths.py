@@ -13,7 +13,7 @@ from dgaze_st.core.tables import read_table
 from dgaze_st.networks.mtgls import build_encoder, pair_features
 from dgaze_st.networks.thesis_cnn import build_thesis_cnn
 from dgaze_st.networks.twins import fold_batch_norms, fuse_batch_norms, plain_twin
-from dgaze_st.training import hardware, optimizers
+from dgaze_st.training import hardware, optimizers, prediction
 from dgaze_st.training.augmentation import transform
 from dgaze_st.vision.images import resize
 from dgaze_st.workflows.train import train
@@ -78,6 +78,11 @@ def test_mixed_precision_learns_and_keeps_the_last_layer_in_float32(squares, tmp
     median = read_table(run.references).query("predictor == 'median' and split == 'unseen'")["mae_px"].item()
     assert read_table(run.metrics).query("split == 'unseen'")["mae_px"].item() < 0.5 * median
     assert keras.config.dtype_policy().name == "float32"
+    monkeypatch.setattr(prediction, "has_bfloat16", lambda: False)
+    network = fold_batch_norms(prediction.load_network(run.iteration(1).model))
+    assert {layer.compute_dtype for layer in network.layers} == {"float32"}
+    stored = read_table(run.iteration(1).predictions)[["x", "y"]]
+    assert abs(prediction.predict_points(network, squares.usable_rows()) - stored).mean(axis=None) < 10
 
 
 TWO_DEVICES = """
