@@ -1,16 +1,28 @@
 """Messages and progress bars."""
 
+import os
+import threading
+
 from tqdm import tqdm
+
+NO_BARS = "DGAZE_ST_NO_BARS"
+"""An environment variable. It is set for workers, which share their terminal."""
+
+
+class _Bar(tqdm):
+    _lock = threading.RLock()  # tqdm's own is a semaphore, whose leak a stopped worker would complain of.
 
 
 def say(message: str) -> None:
     """Print a line without tearing a progress bar."""
-    tqdm.write(message)
+    _Bar.write(message)
 
 
 def progress(description: str, total: int | None, unit: str, delay_s: float = 0) -> tqdm:
     """A progress bar that shows on a terminal and stays out of log files."""
-    return tqdm(desc=description, total=total, unit=unit, delay=delay_s, disable=None, leave=False)
+    return _Bar(
+        desc=description, total=total, unit=unit, delay=delay_s, disable=NO_BARS in os.environ or None, leave=False
+    )
 
 
 def duration_text(seconds: float) -> str:

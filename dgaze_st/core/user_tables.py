@@ -4,7 +4,8 @@ import csv
 import io
 import os
 import re
-from collections.abc import Mapping, Sequence
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -89,6 +90,14 @@ def refuse_lookalikes(path: Path, table: pd.DataFrame, words: Mapping[str, str])
                 f"{path} has the column {lookalikes[0]!r} but no column {wanted!r}. Rename it, or, if it means "
                 f"something else, add an empty column {wanted!r}."
             )
+
+
+def refuse_two_spellings(names: Iterable[str], kind: str) -> None:
+    """Names that differ only by case, accents' encoding or a full stop would silently count as two things."""
+    spellings: dict[str, str] = {}
+    for name in names:
+        if (first := spellings.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)) != name:
+            raise UserError(f"Are the {kind} {first!a} and {name!a} the same? Spell them alike, or clearly apart.")
 
 
 def one_of(path: Path, cells: pd.Series, choices: Sequence[str]) -> pd.Series:

@@ -12,6 +12,7 @@ from typing import TypeVar
 import loky
 import psutil
 
+from dgaze_st.core.console import NO_BARS
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.memory import memory_limit_bytes
 
@@ -55,7 +56,7 @@ def _attempt(work: Callable[[T], R], item: T) -> R | UserError:
 
 def _in_processes(work: Callable[[T], R], items: dict[int, T], count: int) -> Iterator[tuple[int, R]]:
     """Unlike the standard library's, loky's workers do not run the user's script again."""
-    quiet = {"TQDM_DISABLE": "1", "TF_FORCE_GPU_ALLOW_GROWTH": "true", "OPENBLAS_NUM_THREADS": "1"}
+    quiet = {NO_BARS: "1", "TF_FORCE_GPU_ALLOW_GROWTH": "true", "OPENBLAS_NUM_THREADS": "1"}
     pool = loky.ProcessPoolExecutor(count, initializer=_end_with, initargs=(os.getpid(),), env=quiet)
     try:
         futures = {pool.submit(work, item): place for place, item in items.items()}

@@ -7,13 +7,14 @@ import pandas as pd
 
 from dgaze_st.core.choices import AngleTool
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.tables import ANGLES, CROPS, EYES, GAZE_DIRECTION, HEAD_POSE, POINT, SPLITS
+from dgaze_st.core.tables import ANGLES, CROPS, EYES, GAZE_DIRECTION, HEAD_POSE, POINT, SPLITS, ZONE
 from dgaze_st.core.user_tables import (
     existing_files,
     one_of,
     read_user_table,
     refuse_lookalikes,
     refuse_rows,
+    refuse_two_spellings,
     require_filled,
     require_together,
 )
@@ -68,5 +69,7 @@ def _check(path: Path, table: pd.DataFrame) -> None:
     refuse_lookalikes(
         path, table.drop(columns=ANGLE_COLUMNS[AngleTool.OPENFACE], errors="ignore"), {"x": "x", "y": "y"}
     )
+    if ZONE in table:
+        refuse_two_spellings(table[ZONE].dropna().unique(), "zones")
     if "split" in table:
         table["split"] = one_of(path, table["split"], SPLITS)

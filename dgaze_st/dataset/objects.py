@@ -9,7 +9,7 @@ import pandas as pd
 
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.limits import VIDEO_PIXELS, refuse_large_file, refuse_large_picture
-from dgaze_st.core.user_tables import has_column, read_user_table, refuse_rows, require_filled
+from dgaze_st.core.user_tables import has_column, read_user_table, refuse_rows, refuse_two_spellings, require_filled
 from dgaze_st.dataset.dgaze import read_labels
 
 BOX = ["x1", "y1", "x2", "y2"]
@@ -44,6 +44,7 @@ def _read_boxes(path: Path) -> pd.DataFrame:
     required = ["frame", "class", *BOX]
     table = read_user_table(path, required, numbers=["frame", "last_frame", *BOX])
     require_filled(path, table, required)
+    refuse_two_spellings(table["class"].unique(), "classes")
     refuse_rows(path, (table["x2"] < table["x1"]) | (table["y2"] < table["y1"]), "x2 and y2 must be the far corner")
     if table[BOX].max(axis=None) <= 1:
         raise UserError(f"{path}: every box lies between 0 and 1. They must be in pixels on the road image.")

@@ -1,13 +1,12 @@
 """Telling the kinds of source apart."""
 
-import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from dgaze_st.core.choices import AngleTool
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.screen import Screen
-from dgaze_st.core.user_tables import has_column
+from dgaze_st.core.user_tables import has_column, refuse_two_spellings
 from dgaze_st.dataset.clips import Clip
 from dgaze_st.dataset.columbia import columbia_clips
 from dgaze_st.dataset.dgaze import dgaze_clips
@@ -27,16 +26,8 @@ def read_sources(sources: Sequence[Path], screen: Screen, tool: AngleTool) -> li
                     f"{sources[owner]} and {source} both have a clip {clip.name!r} of the driver {clip.driver!r}. "
                     "Give one of them another name, in its table's clip column."
                 )
-    _refuse_two_spellings(driver for driver, _ in owners)
+    refuse_two_spellings((driver for driver, _ in owners), "drivers")  # Else one could be trained on and unseen.
     return found
-
-
-def _refuse_two_spellings(drivers: Iterable[str]) -> None:
-    """One person under two names could be trained on and counted as unseen."""
-    spellings: dict[str, str] = {}
-    for name in drivers:
-        if (first := spellings.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)) != name:
-            raise UserError(f"Are the drivers {first!a} and {name!a} one person? Spell them alike, or clearly apart.")
 
 
 def _clips_of(source: Path, screen: Screen, tool: AngleTool) -> list[Clip]:

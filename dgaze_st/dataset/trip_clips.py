@@ -11,7 +11,13 @@ import pandas as pd
 from dgaze_st.core.choices import AngleTool
 from dgaze_st.core.screen import Screen
 from dgaze_st.core.tables import POINT
-from dgaze_st.core.user_tables import read_user_table, refuse_rows, require_filled, require_together
+from dgaze_st.core.user_tables import (
+    read_user_table,
+    refuse_rows,
+    refuse_two_spellings,
+    require_filled,
+    require_together,
+)
 from dgaze_st.dataset.clips import Clip, Seen
 from dgaze_st.dataset.outside_angles import match_frames, read_frame_angles
 from dgaze_st.dataset.trips import Trip, nearest_frames
@@ -36,6 +42,7 @@ def read_moments(path: Path) -> pd.DataFrame:
     table = read_user_table(path, ["time_s", *POINT], numbers=["time_s", *POINT])
     require_filled(path, table, ["time_s"])
     require_together(path, table, *POINT)
+    refuse_two_spellings(table["object"].dropna() if "object" in table else (), "objects")
     return table.filter(["time_s", *POINT, "object"])
 
 

@@ -18,7 +18,7 @@ from dgaze_st.training.inputs import has_inputs
 from dgaze_st.training.job import Job
 from dgaze_st.training.learners import baselines, mtgls, plus, thesis
 from dgaze_st.training.lesson import Lesson
-from dgaze_st.training.prediction import predict_points
+from dgaze_st.training.prediction import predict_rows
 from dgaze_st.training.pretraining import pretrain_encoder
 from dgaze_st.training.validation import Step
 
@@ -79,7 +79,7 @@ def _build_table(job: Job, iteration: Iteration, step: Step) -> pd.DataFrame:
 
 
 def _write_results(job: Job, iteration: Iteration, step: Step, network: keras.Model) -> None:
-    predictions = job.rows[["sample_id"]].join(predict_points(fold_batch_norms(network), job.rows, job.zones))
+    predictions = predict_rows(fold_batch_norms(network), job.rows, job.zones)
     if not np.isfinite(predictions.loc[has_inputs(job.rows, job.recipe.inputs), POINT].to_numpy()).all():
         raise UserError(f"Training diverged in iteration {iteration.number}: some predictions are not numbers.")
     with atomic(iteration.model) as partial:

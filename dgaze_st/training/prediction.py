@@ -68,3 +68,8 @@ def predict_points(network: keras.Model, rows: pd.DataFrame, zones: Sequence[str
     if "zone" in named and zones:
         table[ZONE] = pd.Series(np.array(zones)[named["zone"].argmax(axis=1)], rows.index).where(table["x"].notna())
     return table.round(2)
+
+
+def predict_rows(network: keras.Model, rows: pd.DataFrame, zones: Sequence[str] = ()) -> pd.DataFrame:
+    """The same beside each row's `sample_id`."""
+    return rows[["sample_id"]].join(predict_points(network, rows, zones))

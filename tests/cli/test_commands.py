@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from builders import python
+from dgaze_st.core.files import SIGNATURE
 from dgaze_st.training import recipes
 from dgaze_st.workflows import mtgls
 
@@ -40,7 +41,7 @@ def methods(folder):
 
 
 def test_the_demo(run, capsys):
-    Path("runs/synthetic/SYNTHETIC.txt").touch()
+    Path("runs/synthetic/SYNTHETIC.txt").write_text(SIGNATURE)
     run(None, "demo", "--out", "runs/synthetic", "--iterations", 1)
     assert methods("runs/synthetic/report") == ["ST-GP (1)", "ST-GP (NS 1)", "WS-GP (1)", "ST-GP+ without pretraining"]
     assert "SYNTHETIC" in capsys.readouterr().out
