@@ -1,6 +1,5 @@
 """The object at a gaze point, and equation 3.5."""
 
-from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -23,17 +22,26 @@ def fixated_classes(points: pd.DataFrame, objects: pd.DataFrame) -> pd.Series:
     `NEAREST_PX`, and else `none`. A row with no point or no road frame gets no class.
     """
     points = points.dropna(subset=["road_frame", "x"])
-    wanted, present = np.unique(points["road_frame"].to_numpy(int)), defaultdict(list)
-    for place, (first, last) in enumerate(objects[["frame", "last_frame"]].to_numpy()):
-        for frame in wanted[np.searchsorted(wanted, first) : np.searchsorted(wanted, last, side="right")]:
-            present[frame].append(place)
-    boxes, masks, classes = objects[BOX].to_numpy(float), objects["mask"].to_numpy(), objects["class"].to_numpy()
-    found = []
-    for frame, x, y in points[["road_frame", "x", "y"]].to_numpy(float):
-        here = np.array(present[int(frame)], int)
-        near = here[_box_distance(boxes[here], np.array([x, y])) <= NEAREST_PX]
-        ranked = sorted((_claim(boxes[place], masks[place], np.array([x, y])), place) for place in near)
-        found.append(classes[ranked[0][1]] if ranked and ranked[0][0][1] <= NEAREST_PX else NONE)
+    frames = points["road_frame"].to_numpy(int)
+    order, places = np.argsort(frames, kind="stable"), points[["x", "y"]].to_numpy(float)
+    boxes, masks = objects[BOX].to_numpy(float), objects["mask"].to_numpy()
+
+    # Pair each point with each object of its frame whose box is near it.
+    starts = np.searchsorted(frames[order], objects["frame"].to_numpy())
+    counts = np.maximum(np.searchsorted(frames[order], objects["last_frame"].to_numpy(), side="right") - starts, 0)
+    thing = np.repeat(np.arange(len(objects)), counts)
+    point = order[np.arange(len(thing)) + np.repeat(starts - np.cumsum(counts) + counts, counts)]
+    near = _box_distance(boxes[thing], places[point]) <= NEAREST_PX
+    thing, point = thing[near], point[near]
+
+    claims = np.zeros((len(point), 3))  # A box with no rival needs no measuring.
+    for pair in np.flatnonzero((np.bincount(point)[point] > 1) | pd.notna(masks)[thing]):
+        claims[pair] = _claim(boxes[thing[pair]], masks[thing[pair]], places[point[pair]])
+    ranked = np.lexsort((thing, *claims.T[::-1], point))
+    best = ranked[np.unique(point[ranked], return_index=True)[1]]
+    best = best[claims[best, 1] <= NEAREST_PX]
+    found = np.full(len(points), NONE, object)
+    found[point[best]] = objects["class"].to_numpy()[thing[best]]
     return pd.Series(found, points.index, dtype=object)
 
 
