@@ -66,7 +66,7 @@ def _find_root(folder: Path) -> Path:
             return root
     raise UserError(
         f"{folder} is not a DGAZE folder: there is no driverK/driver_view in it, in its dataset_download or in its "
-        "dataset. For your own images, give the path of a CSV table."
+        "dataset. Nor does it hold Columbia's photos. For your own images, give the path of a CSV table."
     )
 
 

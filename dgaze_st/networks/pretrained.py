@@ -15,7 +15,7 @@ from dgaze_st.core.files import PathLike
 class HubFile:
     repository: str
     name: str
-    revision: str | None
+    revision: str
 
     def locate(self, named: PathLike | None = None) -> Path:
         if named:
@@ -35,7 +35,7 @@ class HubFile:
 
 
 RESNET_18 = HubFile("timm/resnet18.a1_in1k", "model.safetensors", "491b427b45c94c7fb0e78b5474cc919aff584bbf")
-L2CS_NET = HubFile("py-feat/l2cs", "l2cs_gaze360_resnet50.safetensors", None)
+L2CS_NET = HubFile("py-feat/l2cs", "l2cs_gaze360_resnet50.safetensors", "241076966f03b197773ce75d23adc60299473ccd")
 
 
 def read_tensors(path: Path) -> dict[str, np.ndarray]:
