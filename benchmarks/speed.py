@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -54,7 +55,11 @@ def main(
         }
         if unknown := set(only or ()) - set(parts):
             raise UserError(f"--only {min(unknown)}: choose from {', '.join(parts)}.")
-        table = pd.DataFrame([row for name in only or parts for row in parts[name]()])
+        rows = []
+        for row in chain.from_iterable(parts[name]() for name in only or parts):
+            print(*row, sep="  ")
+            rows.append(row)
+        table = pd.DataFrame(rows)
         print(table.rename(columns=str.title).to_markdown(index=False))
 
 

@@ -1,17 +1,21 @@
 """Table work at DGAZE's size and at ten times that. The rows are made up, and share a few images."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from timing import Row, command, run
+from timing import Row, command, run, seconds
 
 from dgaze_st.core.datasets import MANIFEST, Dataset
 from dgaze_st.core.runs import Run
 from dgaze_st.core.tables import POINT, read_table, write_table
 from dgaze_st.dataset.synthetic.cabin import Cabin
+from dgaze_st.evaluation.errors import errors_by_split
 from dgaze_st.evaluation.scoring import score_run
+from dgaze_st.labels.training_table import hide_truth, read_pseudo_labels, training_table
+from dgaze_st.training.recipes import ST_GP_NS
 from dgaze_st.workflows.demo import synthetic_dataset
 
 DGAZE_ROWS = 227_178
@@ -30,6 +34,7 @@ def time_tables(scratch: Path, sizes: tuple[int, ...]) -> Iterator[Row]:
         out = scratch / str(rows)
         pog = run(_POG, small.folder, "--out", out / "pog")
         yield Row(f"PoG's script, {rows:,} rows", f"{pog.seconds:.1f} s, {pog.peak_gb:.1f} GB")
+        yield Row(f"A round's tables, {rows:,} rows", f"{seconds(partial(_round_of_tables, small.folder, out)):.1f} s")
         if rows <= DGAZE_ROWS:
             trained = command("train", "st-gp", small.folder, "--out", out / "run", *_TINY, "--iterations", 1)
             yield Row(
@@ -38,6 +43,15 @@ def time_tables(scratch: Path, sizes: tuple[int, ...]) -> Iterator[Row]:
             _ten_iterations(Run(out / "run"), Dataset.open(small.folder), rng)
             took = command("report", out / "run", "--out", out / "report").seconds
             yield Row(f"`report`, ten iterations of {rows:,} rows", f"{took:.1f} s")
+
+
+def _round_of_tables(folder: Path, out: Path) -> None:
+    """All that an iteration of ST-GP (NS) does but train and predict."""
+    rows = Dataset.open(folder).usable_rows()
+    write_table(out / "labels.csv", rows[["sample_id", *POINT, "face"]])
+    labels = read_pseudo_labels(out / "labels.csv", rows["sample_id"])
+    training_table(hide_truth(rows), ST_GP_NS.later, lambda _: labels, np.random.default_rng(0))
+    errors_by_split(labels, rows)
 
 
 def _ten_iterations(run: Run, dataset: Dataset, rng: np.random.Generator) -> None:

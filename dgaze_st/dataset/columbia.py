@@ -34,7 +34,7 @@ def columbia_clips(folder: Path, screen: Screen) -> list[Clip]:
             "x": (screen.width / 2 + focal_px * np.tan(np.radians(yaw))).round(1),
             "y": (screen.height / 2 - focal_px * np.tan(np.radians(pitch))).round(1),
             **dict(zip(GAZE_DIRECTION, (pitch, yaw), strict=True)),
-            "rig_yaw_deg": head,
+            "head_yaw_deg": head,
         }
     )
     return clips_of_rows(table, pd.DataFrame({"image": [str(path.absolute()) for path, _ in found]}))

@@ -120,6 +120,7 @@ def _record(job: Job, dataset: Dataset, angle_sources: list[str], last: int) -> 
         # A setting that the run does not record is newer than the run, which then had its default.
         defaults = json.loads(json.dumps(asdict(Recipe("", ""))))
         refuse_other_settings(run.folder, defaults | stored["settings"] | {"seed": stored["seed"]}, wanted)
+        settings = stored["settings"] | settings  # Only the first round needs --weights.
     libraries = {each.name: each.version for each in distributions() if each.name in _LIBRARIES}
     record = {
         "settings": settings | {"iterations": iterations},

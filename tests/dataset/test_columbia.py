@@ -18,7 +18,7 @@ def test_the_names_give_person_head_and_gaze(tmp_path):
     assert rows[["driver", "status", "split"]].to_numpy().tolist() == [["0001", "ok", "set3"]] * 2 + [
         ["0056", "ok", "unseen"]
     ]
-    assert rows[["rig_yaw_deg", "gaze_pitch_deg", "gaze_yaw_deg"]].to_numpy().tolist() == [
+    assert rows[["head_yaw_deg", "gaze_pitch_deg", "gaze_yaw_deg"]].to_numpy().tolist() == [
         [15, 10, -5],
         [0, 0, 0],
         [-30, -10, 15],
