@@ -13,7 +13,7 @@ from dgaze_st.apply.report import REPORT, write_trip_report
 from dgaze_st.apply.results import Request, TripResult
 from dgaze_st.apply.summary import summarise_trip
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.files import one_worker_at_a_time
+from dgaze_st.core.folders import one_worker_at_a_time
 from dgaze_st.core.tables import spreadsheet_safe, write_table
 from dgaze_st.dataset.outside_angles import match_frames, read_frame_angles
 from dgaze_st.dataset.trips import Trip

@@ -7,7 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from dgaze_st.core.files import PathLike, one_worker_at_a_time, write_json
+from dgaze_st.core.files import PathLike, write_json
+from dgaze_st.core.folders import one_worker_at_a_time
 from dgaze_st.core.tables import read_table, write_table
 
 Noted = tuple[pd.DataFrame, dict[str, Any]]

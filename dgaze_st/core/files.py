@@ -1,4 +1,4 @@
-"""Writing files so that a crash, a second process or a wrong --out loses nothing."""
+"""Naming, writing and versioning files, so that a crash loses nothing."""
 
 import hashlib
 import json
@@ -9,14 +9,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from dgaze_st.core.errors import UserError
 
 PathLike = str | os.PathLike[str]
 SIGNATURE = "written by dgaze_st"
 """In the file that marks a folder as ours. A user may well have a dataset.json or a report.md of their own."""
-_LOCK = ".lock"
 _PARTIAL = ".partial-"
 
 
@@ -62,53 +59,6 @@ def read_versioned_json(path: Path, newest_version: int) -> dict[str, Any]:
 def check_version(path: Path, version: object, newest_version: int) -> None:
     if version not in range(1, newest_version + 1):
         raise UserError(f"{path} has format version {version}; this release reads up to {newest_version}. Upgrade it.")
-
-
-@contextmanager
-def claim_folder(folder: Path, marker: str) -> Iterator[None]:
-    """Lock an output folder that is new, empty, or ours already, which the file `marker` shows."""
-    if folder.exists() and not folder.is_dir():
-        raise UserError(f"{folder} is a file, but the output needs a folder.")
-    folder.mkdir(parents=True, exist_ok=True)
-    if not _is_signed(folder / marker) and any(not entry.name.startswith(".") for entry in folder.iterdir()):
-        raise UserError(
-            f"{folder} holds other files (it has no {marker} of ours). Choose a new or empty folder for --out."
-        )
-    try:
-        lock = FileLock(folder / _LOCK).acquire(timeout=0)
-    except Timeout as error:
-        raise UserError(f"Another dgaze-st is writing to {folder}. Wait for it, or choose another --out.") from error
-    with lock:
-        yield
-
-
-def _is_signed(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return SIGNATURE.encode() in file.read(100)
-
-
-def one_worker_at_a_time(path: Path) -> FileLock:
-    """A cluster's worker finishes its clip even when the command is gone, so the next command waits for it."""
-    return FileLock(path.with_name(f".{path.name}{_LOCK}"))
-
-
-def refuse_to_replace(path: Path) -> None:
-    """For an output that is a single file, and so may be one of the user's."""
-    if path.exists():
-        raise UserError(f"{path} exists already. Delete it, or name another file for --out.")
-
-
-def refuse_other_settings(folder: Path, stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> None:
-    """Stop before results made with two different settings meet in one folder."""
-    changes = [
-        f"{name} is {stored.get(name)} there, not {value}"
-        for name, value in json.loads(json.dumps(wanted)).items()
-        if stored.get(name) != value
-    ]
-    if changes:
-        raise UserError(f"{folder} was made with other settings: {'; '.join(changes)}. Use those, or another --out.")
 
 
 def digest(*parts: object) -> str:

@@ -16,12 +16,12 @@ from dgaze_st.core.files import digest, safe_name
 from dgaze_st.core.tables import CROPS, EYES, OK
 from dgaze_st.dataset.clips import Clip, Seen
 from dgaze_st.vision.eyes import mean_of_eyes, measure_eye
+from dgaze_st.vision.face import find_driver
 from dgaze_st.vision.following import follow_driver, video_seconds
 from dgaze_st.vision.images import read_users_image, write_image
 from dgaze_st.vision.landmark_model import load_landmark_model
 from dgaze_st.vision.observation import FEATURES, Observation, observe
 from dgaze_st.vision.picture import Picture
-from dgaze_st.vision.tracker import find_driver
 
 AngleEstimator = Callable[[pd.DataFrame], pd.DataFrame]
 """From rows with a `face` to `pitch_deg`, `yaw_deg` and `angle_source`."""

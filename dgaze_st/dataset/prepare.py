@@ -10,7 +10,8 @@ from dgaze_st.core.choices import AngleTool, Seat, SplitBy
 from dgaze_st.core.console import say
 from dgaze_st.core.datasets import FORMAT_VERSION, MANIFEST, RECORD, Dataset
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.files import PathLike, claim_folder, read_versioned_json, refuse_other_settings, write_record
+from dgaze_st.core.files import PathLike, read_versioned_json, write_record
+from dgaze_st.core.folders import claim_folder, refuse_other_settings
 from dgaze_st.core.screen import DGAZE_SCREEN, Screen
 from dgaze_st.core.tables import OK, POINT, SPLITS, TARGETS, read_table, write_table
 from dgaze_st.core.workers import Workers

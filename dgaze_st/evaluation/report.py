@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 from dgaze_st.core.console import say
 from dgaze_st.core.datasets import MANIFEST, Dataset
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.files import PathLike, claim_folder, safe_name, write_page, write_text
+from dgaze_st.core.files import PathLike, safe_name, write_page, write_text
+from dgaze_st.core.folders import claim_folder
 from dgaze_st.core.tables import spreadsheet_safe, write_table
 from dgaze_st.core.user_tables import column_name
 from dgaze_st.evaluation.comparison import comparison_table, comparison_text, errors_by_column, mean_over_seeds

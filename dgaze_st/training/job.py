@@ -17,7 +17,7 @@ from dgaze_st.labels.pog_labels import pog_labels
 from dgaze_st.labels.training_table import Rows
 from dgaze_st.networks.encoder_file import EncoderCard
 from dgaze_st.training.inputs import has_inputs, needed_columns
-from dgaze_st.training.recipes import Recipe
+from dgaze_st.training.settings import Recipe
 from dgaze_st.training.validation import Step, hold_out, next_step
 from dgaze_st.vision.images import read_image
 

@@ -24,7 +24,7 @@ from dgaze_st.training.generator import seeded_rng, shuffled_batches
 from dgaze_st.training.hardware import trainee, training_scope
 from dgaze_st.training.noisy_labels import NoisyLabels, from_probability, label_losses, to_probability
 from dgaze_st.training.optimizers import build_optimizer
-from dgaze_st.training.recipes import Pretraining
+from dgaze_st.training.settings import Pretraining
 from dgaze_st.vision.eyes import Eye, measure_eye
 
 Tensor = Any
@@ -73,7 +73,7 @@ def fit_encoder(
             eyes[mirrored] = eyes[mirrored, :, ::-1]
             signs = known[chosen] * np.where(mirrored[:, None], MIRROR_SIGNS, np.float32(1))
             targets = 0.5 + signs * (start[chosen] - 0.5)
-            inputs = {"patch": patches(eyes, *settings.patch_px, rng), "row": chosen[:, None], "signs": signs}
+            inputs = {"patch": patches(eyes, *settings.patch_px, rng), "row": np.int32(chosen[:, None]), "signs": signs}
             is_right = (chosen % 2 == 1) != mirrored
             yield inputs | {"noisy": targets}, np.column_stack([targets, abs(signs), is_right]).astype(np.float32)
 
@@ -114,7 +114,7 @@ def _with_heads(encoder: keras.Model, labels: NoisyLabels) -> keras.Model:
     inputs = {name: keras.Input((len(NAMES),), name=name) for name in ("noisy", "signs")}
     inputs |= {
         "patch": keras.Input(encoder.input_shape[1:], name="patch"),
-        "row": keras.Input((1,), dtype="int64", name="row"),
+        "row": keras.Input((1,), dtype="int32", name="row"),
     }
     # Unscaled, ResNet-50's 2,048 features make SGD at the paper's rate overshoot until the sigmoids are stuck.
     features = encoder(inputs["patch"]) * min(1, 128 / encoder.output_shape[-1]) ** 0.5

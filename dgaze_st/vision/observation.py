@@ -8,9 +8,10 @@ import numpy as np
 from dgaze_st.core.tables import EYE_FEATURES, HEAD_POSE, OK
 from dgaze_st.vision.crops import EYE_PX, FACE_PX, eye_squares, face_square
 from dgaze_st.vision.eyes import mean_of_eyes, measure_eye
+from dgaze_st.vision.face import Face
 from dgaze_st.vision.head_pose import camera_direction_deg
 from dgaze_st.vision.picture import Picture
-from dgaze_st.vision.tracker import TURN_THAT_HIDES_DEG, Face
+from dgaze_st.vision.tracker import TURN_THAT_HIDES_DEG
 
 NO_FACE = "no_face"
 BLINK = "blink"

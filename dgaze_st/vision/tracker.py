@@ -6,28 +6,27 @@ the head's direction. The whole frame is searched only while the face is unconfi
 where other people sit. A face that has only shifted keeps its last landmarks, for a moment.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-import cv2
 import dlib
 import numpy as np
 
 from dgaze_st.core.choices import Seat
 from dgaze_st.vision.crops import Square
 from dgaze_st.vision.detector import find_face_near, find_faces, find_faces_around
+from dgaze_st.vision.face import Face, find_driver, fit_face, settle_face
 from dgaze_st.vision.head_flow import move_head
 from dgaze_st.vision.head_pose import Head
 from dgaze_st.vision.landmarks import Landmarks
+from dgaze_st.vision.looks import LOOK_PX, likeness, look_of
 from dgaze_st.vision.picture import Picture
 from dgaze_st.vision.stillness import KeyView
 
 TURN_THAT_HIDES_DEG = 15
 """A turn that explains why the detector or the landmarks fail."""
-_LOOK_PX = 40
 _UNCHANGED = 0.9
 """Likeness to the last confirmed look above which the detector is not asked again."""
 _SAME_PERSON = 0.75
-_MOST_DOUBT = 0.035
 _MOST_DOUBT_IN_A_TURN = 0.024
 _BEYOND_DOUBT = 0.014
 _SURE = 0.01
@@ -43,29 +42,6 @@ _THOROUGH_INTERVAL_S = 1.0
 _SURVEY_INTERVAL_S = 2.0
 _SAME_SEAT_FACES = 0.9
 _SAME_SEAT_SIZE_RATIO = 1.5
-
-
-@dataclass(frozen=True, eq=False)
-class Face:
-    head: Head
-    landmarks: Landmarks | None
-    trusted: bool
-    """The detector sees a face here, and the landmarks, if any, fit it."""
-    posed: bool
-    """The head's rotation goes back to trusted landmarks."""
-
-
-def find_driver(
-    picture: Picture, model: dlib.shape_predictor | None, seat: Seat = Seat.LARGEST, smallest_px: float = 0
-) -> Face | None:
-    """The driver in a single picture."""
-    boxes = find_faces(picture, smallest_px)
-    if seat != Seat.LARGEST and boxes:
-        side = 1 if seat == Seat.RIGHT else -1
-        boxes = find_faces(picture, smallest_px=boxes[0].side / 2.5) or boxes
-        boxes = [box for box in boxes if side * (box.x / picture.width - 0.5) > -0.1]
-        boxes.sort(key=lambda box: -side * box.x)
-    return _settle(picture, boxes[0], model) if boxes else None
 
 
 class DriverTracker:
@@ -98,8 +74,8 @@ class DriverTracker:
             if face.landmarks is not None:
                 self._key = KeyView.of(picture, face.landmarks), face, face.landmarks
             box = face.head.box
-            look = _look(picture, box)
-            if not self._looks or _likeness(look, self._looks[-1]) < _UNCHANGED:
+            look = look_of(picture, box)
+            if not self._looks or likeness(look, self._looks[-1]) < _UNCHANGED:
                 self._looks[1:] = [look]
             self._seats[1:] = [box]
             self._confirmed_s = time_s
@@ -139,19 +115,19 @@ class DriverTracker:
         return Face(head, None, trusted=False, posed=self._previous[1].posed)
 
     def _confirm(self, picture: Picture, head: Head, time_s: float) -> Face | None:
-        face = _fit(picture, head.box, self._model)
+        face = fit_face(picture, head.box, self._model)
         box, sure = face.head.box, face.landmarks is not None and face.landmarks.doubt < _SURE
         if sure and time_s - self._detected_s < _DETECTOR_INTERVAL_S:
             return face
-        if face.trusted and _likeness(_look(picture, box), self._looks[-1]) >= _UNCHANGED:
+        if face.trusted and likeness(look_of(picture, box), self._looks[-1]) >= _UNCHANGED:
             return face
         found = find_face_near(picture, box)
         self._detected_s = time_s if found else -np.inf
         if found is None:
             return None
         if face.landmarks is None:  # Only the detector can correct the drift, but its steps are coarse.
-            return _fit(picture, _between(box, found), None)
-        face = face if face.trusted else _settle(picture, found, self._model)
+            return fit_face(picture, _between(box, found), None)
+        face = face if face.trusted else settle_face(picture, found, self._model)
         return face if face.trusted else None
 
     def _recover(self, picture: Picture, near: Square | None = None) -> Face | None:
@@ -162,11 +138,11 @@ class DriverTracker:
             to_own_seat = min(map(box.distance, self._seats))
             if any(_same_seat(other, box) and box.distance(other) < to_own_seat for other in self._others):
                 continue
-            face = _settle(picture, box, self._model)
+            face = settle_face(picture, box, self._model)
             box = face.head.box
-            look = _look(picture, box.grown(1.3), round(1.3 * _LOOK_PX))
+            look = look_of(picture, box.grown(1.3), round(1.3 * LOOK_PX))
             if any(_same_seat(seat, box) for seat in self._seats) or any(
-                _likeness(look, known) >= _SAME_PERSON for known in self._looks
+                likeness(look, known) >= _SAME_PERSON for known in self._looks
             ):
                 return face
         return None
@@ -177,19 +153,6 @@ class DriverTracker:
             for box in find_faces(picture, smallest_px=0.7 * driver.side):
                 if driver.distance(box) > 0.7 and not any(_same_seat(other, box) for other in self._others):
                     self._others.append(box)
-
-
-def _fit(picture: Picture, box: Square, model: dlib.shape_predictor | None, sizes: tuple[float, ...] = (1,)) -> Face:
-    if model is None:
-        return Face(Head.behind(Square(box.x, box.y, box.side), np.eye(3)), None, trusted=True, posed=False)
-    landmarks = Landmarks.fit(model, picture, box, sizes)
-    trusted = landmarks.doubt <= _MOST_DOUBT
-    return Face(Head.from_landmarks(landmarks), landmarks, trusted, posed=trusted)
-
-
-def _settle(picture: Picture, detected: Square, model: dlib.shape_predictor | None) -> Face:
-    """Fit twice: the first fit corrects the detector's coarse box and finds the roll."""
-    return _fit(picture, _fit(picture, detected, model).head.box, model, sizes=(0.92, 1, 1.08))
 
 
 def _believable(face: Face, followed: Head) -> bool:
@@ -203,17 +166,6 @@ def _believable(face: Face, followed: Head) -> bool:
         return False
     jump_deg = np.abs(np.subtract(face.head.pose, followed.pose)).max()
     return bool(jump_deg < _LARGEST_JUMP_DEG and abs(face.head.px_per_mm / followed.px_per_mm - 1) < 0.15)
-
-
-def _look(picture: Picture, box: Square, size_px: int = _LOOK_PX) -> np.ndarray:
-    """A thumbnail with the lighting taken out."""
-    pixels = np.log(picture.grey_crop(box, size_px).astype(np.float32) + 8)
-    return cv2.GaussianBlur(pixels, (0, 0), 0.8) - cv2.GaussianBlur(pixels, (0, 0), 3.0)
-
-
-def _likeness(look: np.ndarray, known: np.ndarray) -> float:
-    """From -1 to 1, at the best place if `look` is the wider view."""
-    return float(cv2.matchTemplate(look, known, cv2.TM_CCOEFF_NORMED).max())
 
 
 def _between(box: Square, towards: Square) -> Square:

@@ -16,7 +16,8 @@ from dgaze_st.apply.trip import apply_to_trip
 from dgaze_st.core.choices import ROAD_CAMERA_FOV_DEG, AngleTool, Recentre, Seat, Thresholds
 from dgaze_st.core.console import say
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.files import PathLike, claim_folder, read_versioned_json, safe_name, write_record
+from dgaze_st.core.files import PathLike, read_versioned_json, safe_name, write_record
+from dgaze_st.core.folders import claim_folder
 from dgaze_st.core.screen import DGAZE_SCREEN, Screen
 from dgaze_st.core.tables import spreadsheet_safe, write_table
 from dgaze_st.core.workers import NETWORK_WORKER_BYTES, WORKER_BYTES, Workers

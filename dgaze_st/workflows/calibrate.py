@@ -16,7 +16,8 @@ from dgaze_st.apply.trained_model import (
 from dgaze_st.core.choices import AngleTool, Seat
 from dgaze_st.core.console import say
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.files import PathLike, atomic, claim_folder, write_record
+from dgaze_st.core.files import PathLike, atomic, write_record
+from dgaze_st.core.folders import claim_folder
 from dgaze_st.core.tables import OK, POINT
 from dgaze_st.dataset.clips import Clip
 from dgaze_st.dataset.sources import read_sources

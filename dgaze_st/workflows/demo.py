@@ -4,7 +4,8 @@ from pathlib import Path
 
 from dgaze_st.core.console import say
 from dgaze_st.core.datasets import MANIFEST, Dataset
-from dgaze_st.core.files import SIGNATURE, PathLike, claim_folder, write_text
+from dgaze_st.core.files import SIGNATURE, PathLike, write_text
+from dgaze_st.core.folders import claim_folder
 from dgaze_st.dataset.prepare import prepare
 from dgaze_st.dataset.synthetic.cabin import Cabin, is_drawn, write_cabin
 from dgaze_st.evaluation.report import report

@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 
 from dgaze_st.core.console import say
 from dgaze_st.core.datasets import Dataset
-from dgaze_st.core.files import claim_folder, write_page
+from dgaze_st.core.files import write_page
+from dgaze_st.core.folders import claim_folder
 from dgaze_st.core.runs import Run
 from dgaze_st.core.tables import read_table, spreadsheet_safe, write_table
 from dgaze_st.dataset.folds import person_folds, with_all_labels
@@ -20,7 +21,8 @@ from dgaze_st.evaluation.mtgls_figures import calibration_figure
 from dgaze_st.evaluation.published import MTGLS_ABLATION_DEG, MTGLS_DEG
 from dgaze_st.evaluation.report import report
 from dgaze_st.evaluation.tables import markdown
-from dgaze_st.training.recipes import AUXILIARY_TASKS, MTGLS, choose_pretraining, choose_recipe
+from dgaze_st.training.recipes import MTGLS, choose_pretraining, choose_recipe
+from dgaze_st.training.settings import AUXILIARY_TASKS
 from dgaze_st.workflows.pretrain import pretrain
 from dgaze_st.workflows.probe_view import ProbeView
 from dgaze_st.workflows.train import train

@@ -11,7 +11,8 @@ from PIL import Image
 from dgaze_st.core.choices import OBJECT_DETECTOR
 from dgaze_st.core.console import progress, say
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.files import PathLike, refuse_to_replace
+from dgaze_st.core.files import PathLike
+from dgaze_st.core.folders import refuse_to_replace
 from dgaze_st.core.tables import write_table
 from dgaze_st.dataset.objects import BOX
 from dgaze_st.vision.video import Video

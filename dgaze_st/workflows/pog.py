@@ -9,7 +9,8 @@ from dgaze_st.core.choices import ROAD_CAMERA_FOV_DEG, Forward
 from dgaze_st.core.console import say
 from dgaze_st.core.datasets import Dataset
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.files import PathLike, claim_folder, write_record
+from dgaze_st.core.files import PathLike, write_record
+from dgaze_st.core.folders import claim_folder
 from dgaze_st.core.tables import POINT, spreadsheet_safe, write_table
 from dgaze_st.dataset.objects import dgaze_objects, read_objects
 from dgaze_st.evaluation.errors import median_predictions, paired

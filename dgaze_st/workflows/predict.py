@@ -9,7 +9,8 @@ from dgaze_st.apply.trained_model import TrainedModel
 from dgaze_st.core.choices import AngleTool, Seat
 from dgaze_st.core.console import say
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.files import PathLike, refuse_to_replace
+from dgaze_st.core.files import PathLike
+from dgaze_st.core.folders import refuse_to_replace
 from dgaze_st.core.tables import OK, POINT, spreadsheet_safe, write_table
 from dgaze_st.dataset.image_table import image_table_clips
 from dgaze_st.evaluation.errors import point_errors

@@ -6,12 +6,13 @@ from pathlib import Path
 from dgaze_st.core.choices import Precision
 from dgaze_st.core.console import say
 from dgaze_st.core.datasets import Dataset
-from dgaze_st.core.files import PathLike, claim_folder, read_versioned_json, refuse_other_settings, write_record
+from dgaze_st.core.files import PathLike, read_versioned_json, write_record
+from dgaze_st.core.folders import claim_folder, refuse_other_settings
 from dgaze_st.core.keras_loader import load_keras
 from dgaze_st.labels.training_table import hide_truth
 from dgaze_st.networks.encoder_file import FORMAT_VERSION
 from dgaze_st.networks.pretrained import RESNET_18
-from dgaze_st.training.recipes import Pretraining
+from dgaze_st.training.settings import Pretraining
 
 _RECORD = "pretraining.json"
 

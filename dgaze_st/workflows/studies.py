@@ -9,7 +9,8 @@ from dgaze_st.core.datasets import Dataset
 from dgaze_st.core.errors import MissingInputError
 from dgaze_st.core.files import PathLike
 from dgaze_st.evaluation.report import report
-from dgaze_st.training.recipes import BASELINES, Recipe, choose_recipe
+from dgaze_st.training.recipes import BASELINES, choose_recipe
+from dgaze_st.training.settings import Recipe
 from dgaze_st.workflows.train import train
 
 I_DGAZE_ABLATION = {

@@ -14,7 +14,8 @@ from dgaze_st.apply.camera import describe_camera
 from dgaze_st.core.console import say
 from dgaze_st.core.datasets import Dataset, crops_prefix
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.files import PathLike, claim_folder, file_digest, refuse_other_settings, write_record
+from dgaze_st.core.files import PathLike, file_digest, write_record
+from dgaze_st.core.folders import claim_folder, refuse_other_settings
 from dgaze_st.core.keras_loader import load_keras
 from dgaze_st.core.runs import FORMAT_VERSION, RECORD, Run
 from dgaze_st.core.tables import read_table
@@ -24,7 +25,7 @@ from dgaze_st.labels.training_table import hide_truth
 from dgaze_st.networks.encoder_file import locate_encoder
 from dgaze_st.networks.pretrained import RESNET_18
 from dgaze_st.training.job import Job
-from dgaze_st.training.recipes import Recipe
+from dgaze_st.training.settings import Recipe
 
 _LIBRARIES = {"keras", "tensorflow", "jax", "numpy", "pandas", "scipy", "opencv-python-headless", "opencv-python"}
 

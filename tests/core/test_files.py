@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.files import atomic, claim_folder, read_versioned_json, safe_name
+from dgaze_st.core.files import atomic, read_versioned_json, safe_name
+from dgaze_st.core.folders import claim_folder
 from dgaze_st.core.tables import spreadsheet_safe
 
 

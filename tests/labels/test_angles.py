@@ -5,10 +5,10 @@ import pytest
 from builders import drawn, portrait
 from dgaze_st.labels.angles import gaze_angles
 from dgaze_st.vision.eyes import measure_eye
+from dgaze_st.vision.face import find_driver
 from dgaze_st.vision.images import resize
 from dgaze_st.vision.observation import FEATURES, observe
 from dgaze_st.vision.picture import Picture
-from dgaze_st.vision.tracker import find_driver
 
 
 @pytest.fixture

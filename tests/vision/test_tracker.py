@@ -6,11 +6,12 @@ import pytest
 
 from builders import DRIVER, drawn, portrait
 from dgaze_st.core.choices import Seat
+from dgaze_st.vision.face import find_driver
 from dgaze_st.vision.head_flow import move_head
 from dgaze_st.vision.images import resize
 from dgaze_st.vision.observation import observe
 from dgaze_st.vision.picture import Picture
-from dgaze_st.vision.tracker import DriverTracker, find_driver
+from dgaze_st.vision.tracker import DriverTracker
 
 PASSENGER = resize(portrait()[40:400, 80:440], (360, 360))
 

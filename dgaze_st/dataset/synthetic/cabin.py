@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from dgaze_st.core.console import progress
-from dgaze_st.core.files import PathLike, claim_folder, refuse_other_settings, write_record, write_text
+from dgaze_st.core.files import PathLike, write_record, write_text
+from dgaze_st.core.folders import claim_folder, refuse_other_settings
 from dgaze_st.core.screen import DGAZE_SCREEN
 from dgaze_st.core.tables import ANGLES, write_table
 from dgaze_st.dataset.alignment import NO_DROP, align
