@@ -80,15 +80,16 @@ def embedding_figure(features: np.ndarray, eyes: np.ndarray, yaw: np.ndarray) ->
 
 def arrows_figure(eyes: np.ndarray, predicted_deg: np.ndarray, truth_deg: np.ndarray) -> Figure:
     """Figure 4, right: on each eye, the true gaze in green and the estimate in orange."""
+    length = 0.95 / max(abs(to_vectors(np.vstack([predicted_deg, truth_deg]))[:, :2]).max(), 0.25)
     rows = -(-len(eyes) // 6)
     figure = Figure(figsize=(10, 0.4 + 1.7 * rows), layout="constrained")
     panels = figure.subplots(rows, 6, squeeze=False).ravel()
     for panel, eye, *angles in zip(panels, eyes, truth_deg, predicted_deg, strict=False):
         panel.imshow(eye, "gray", extent=(-1, 1, -1, 1))
         for (right, up, _), colour in zip(to_vectors(np.array(angles)), (_GREEN, _ORANGE), strict=True):
-            panel.arrow(0, 0, -3 * right, 3 * up, color=colour, width=0.025, length_includes_head=True)
+            panel.arrow(0, 0, -length * right, length * up, color=colour, width=0.025, length_includes_head=True)
         panel.set(xlim=(-1, 1), ylim=(-1, 1))
     for panel in panels:
         panel.axis("off")
-    figure.supxlabel("Green: truth. Orange: estimate. The faces were drawn at random.", fontsize=9)
+    figure.supxlabel("Green: truth. Orange: estimate. The eyes were picked at random.", fontsize=9)
     return figure

@@ -76,7 +76,8 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
     "thesis_cnn": {
         "thesis": {},
         "quick": {"iterations": 3, "epochs": 20, "steps_per_epoch": 200, "image_px": 45, "keep_aspect": True},
-        "demo": {"iterations": 3, "epochs": 10, "steps_per_epoch": 80, "image_px": 32, "batch_size": 16},
+        # With fewer than about 1,000 steps, the batch norms' running statistics lag, and every point is shifted.
+        "demo": {"iterations": 3, "epochs": 10, "steps_per_epoch": 110, "image_px": 24, "batch_size": 16},
     },
     "eye_net": {
         "full": {"iterations": 4, "epochs": 4, "steps_per_epoch": 250},

@@ -16,7 +16,7 @@ _SEARCH_PX = 4
 _BAND = np.s_[20:64, 8:80]
 """Of the view: from the brows to below the nose."""
 _LEAST_LIKENESS = 0.985
-_LEAST_EYE_LIKENESS = 0.95
+_LEAST_EYE_LIKENESS = 0.97
 _EYE_HALF_PX = np.array([9, 5])
 
 

@@ -6,6 +6,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 
 from dgaze_st.core.files import atomic
@@ -32,7 +33,8 @@ def video_writer(path: Path, rate_hz: float) -> Iterator[Callable[[np.ndarray, f
         def write(image: np.ndarray, time_s: float) -> None:
             if not stream.codec_context.is_open:
                 stream.height, stream.width = image.shape[:2]
-            frame = av.VideoFrame.from_ndarray(image, format="rgb24")
+            planes = cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420)  # BT.601, as FFmpeg would, in a tenth of its time.
+            frame = av.VideoFrame.from_ndarray(planes, format="yuv420p")
             frame.pts, frame.time_base = round(time_s / tick_s), tick_s
             container.mux(stream.encode(frame))
 
