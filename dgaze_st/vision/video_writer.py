@@ -34,7 +34,7 @@ def video_writer(path: Path, rate_hz: float) -> Iterator[Callable[[np.ndarray, f
             if not stream.codec_context.is_open:
                 stream.height, stream.width = image.shape[:2]
             planes = cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420)  # BT.601, as FFmpeg would, in a tenth of its time.
-            frame = av.VideoFrame.from_ndarray(planes, format="yuv420p")
+            frame = av.VideoFrame.from_ndarray(planes.view(np.uint8), format="yuv420p")
             frame.pts, frame.time_base = round(time_s / tick_s), tick_s
             container.mux(stream.encode(frame))
 
