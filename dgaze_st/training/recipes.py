@@ -36,13 +36,14 @@ BASELINES = (
 )
 I_DGAZE_INPUTS = ("left_eye", "right_eye", "head_pose", "face_place", "facial_features")
 _MTGLS: dict[str, Any] = {
-    **{"epochs": 25, "fewest_steps": 300, "optimizer": "sgd", "learning_rate": 1e-4},
-    **{
-        "unlabeled_weight": 0.1,
-        "parts": ("pretraining", *Pretraining().parts),
-        "preset": "paper",
-        "pretraining": Pretraining(),
-    },
+    "epochs": 25,
+    "fewest_steps": 300,
+    "optimizer": "sgd",
+    "learning_rate": 1e-4,
+    "unlabeled_weight": 0.1,  # Of PoG's points, where the data has directions or zones but no points.
+    "parts": ("pretraining", *Pretraining().parts),
+    "preset": "paper",
+    "pretraining": Pretraining(),
 }
 MTGLS = (
     Recipe("mtgls-probe", "MTGLS probe", "mtgls_probe", ("eyes",), **_MTGLS),

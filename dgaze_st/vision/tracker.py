@@ -39,6 +39,8 @@ _LONGEST_NEARBY_S = 2.0
 """For this long, the flow is trusted to say where to search."""
 _SEARCH_INTERVAL_S = 0.15
 _THOROUGH_INTERVAL_S = 1.0
+_SMALL_FACE_SHARE = 0.13
+"""Of the picture's shorter side."""
 _SURVEY_INTERVAL_S = 2.0
 _SAME_SEAT_FACES = 0.9
 _SAME_SEAT_SIZE_RATIO = 1.5
@@ -83,12 +85,11 @@ class DriverTracker:
         return face
 
     def _find_first(self, picture: Picture, time_s: float) -> Face | None:
-        """The search for small faces is slow, so an empty seat gets it only now and then."""
-        if thorough := time_s - self._searched_s >= _THOROUGH_INTERVAL_S:
+        """The search for very small faces is slow, so an empty seat gets it only now and then."""
+        if thorough := self._previous is not None or time_s - self._searched_s >= _THOROUGH_INTERVAL_S:
             self._searched_s = time_s
-        return find_driver(
-            picture, self._model, self._seat, 0 if thorough else max(70, min(picture.width, picture.height) / 3.5)
-        )
+        smallest_px = 0 if thorough else _SMALL_FACE_SHARE * min(picture.width, picture.height)
+        return find_driver(picture, self._model, self._seat, smallest_px)
 
     def _carry(self, picture: Picture, time_s: float) -> Face | None:
         if self._key is None or time_s - self._confirmed_s > _LONGEST_CARRY_S:

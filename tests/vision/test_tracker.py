@@ -103,3 +103,10 @@ def test_a_face_that_only_shifts_keeps_its_landmarks_until_it_blinks(landmark_mo
     assert np.ptp(moves, axis=0).max() < 1e-9
     np.testing.assert_allclose(moves[0], (2.5, -1.5), atol=0.3)
     assert tracker.update(moved((2.5, -1.5), lids=0), 0.08).landmarks.lid_gap() < 0.7 * first.landmarks.lid_gap()
+
+
+def test_a_small_face_is_found_in_the_frame_in_which_it_appears(landmark_model):
+    image = np.pad(drawn(), ((360, 360), (480, 480), (0, 0)), mode="edge")
+    tracker = DriverTracker(landmark_model)
+    assert tracker.update(Picture.of(image * 0), 0) is None
+    assert tracker.update(Picture.of(image), 0.04).head.box.x == pytest.approx(720, abs=20)
