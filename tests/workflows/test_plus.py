@@ -52,7 +52,10 @@ def test_validation_people_stay_out_until_the_last_round_and_calibrate_the_radiu
     assert json.loads(plus_run.iteration(1).validation.read_text())["mae_px"] == pytest.approx(
         abs(gaps).mean(axis=None), abs=0.01
     )
-    assert 0.8 < (np.hypot(gaps["x"], gaps["y"]) <= predicted["radius_px"] + 0.1).mean() < 1
+    shares = np.hypot(gaps["x"], gaps["y"]) / predicted["radius_px"]
+    assert (shares <= 1.01).mean() > 0.8
+    # The radius lies at the errors' 90th percentile, but from 2 to 2.9 times their median.
+    assert np.clip(shares.quantile(0.9), 2 * shares.median(), 2.9 * shares.median()) == pytest.approx(1, abs=0.01)
 
 
 def test_a_finished_run_stays_finished(plus_run, off_centre):
