@@ -9,8 +9,8 @@ from timing import seconds
 
 from dgaze_st.cli.running import run_script
 from dgaze_st.core.choices import Precision
+from dgaze_st.core.console import load_keras
 from dgaze_st.core.datasets import Dataset
-from dgaze_st.core.keras_loader import load_keras
 from dgaze_st.training.generator import SampleWeightHolder, custom_generator
 
 _BATCH = 32

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from timing import seconds
 
-from dgaze_st.core.keras_loader import load_keras
+from dgaze_st.core.console import load_keras
 
 _BATCH = 32
 _STEPS = 2

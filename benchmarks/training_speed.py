@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 from timing import Row, command, run, seconds
 
-from dgaze_st.core.keras_loader import load_keras
+from dgaze_st.core.console import load_keras
 from dgaze_st.core.tables import read_table
 from dgaze_st.training.generator import SampleWeightHolder, custom_generator
 from dgaze_st.vision.images import write_image

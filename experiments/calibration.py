@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from dgaze_st.apply.trained_model import TrainedModel
 from dgaze_st.cli.running import run_script
 from dgaze_st.core.datasets import Dataset
 from dgaze_st.core.errors import UserError
@@ -14,6 +13,7 @@ from dgaze_st.core.tables import POINT, RADIUS, read_table
 from dgaze_st.evaluation.errors import paired
 from dgaze_st.evaluation.scoring import calibrate_drivers
 from dgaze_st.evaluation.tables import markdown
+from dgaze_st.training.trained_model import TrainedModel
 
 
 def mae_px(rows: pd.DataFrame) -> float:

@@ -4,7 +4,20 @@ from pathlib import Path
 import dgaze_st
 from builders import python
 
-ORDER = ["core", "vision", "dataset", "labels", "networks", "training", "evaluation", "apply", "workflows", "cli"]
+ORDER = [
+    "core",
+    "vision",
+    "dataset",
+    "gaze",
+    "labels",
+    "networks",
+    "training",
+    "methods",
+    "evaluation",
+    "trips",
+    "workflows",
+    "cli",
+]
 
 
 def test_imports_run_one_way():

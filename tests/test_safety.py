@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 
 from builders import crop_table, drawn, tiny, write_video
-from dgaze_st.apply.trained_model import TrainedModel
 from dgaze_st.core import limits, user_tables
 from dgaze_st.core.datasets import Dataset
 from dgaze_st.core.errors import UserError
@@ -19,6 +18,7 @@ from dgaze_st.dataset.objects import read_objects
 from dgaze_st.dataset.prepare import prepare
 from dgaze_st.evaluation.report import report
 from dgaze_st.training import forecast
+from dgaze_st.training.trained_model import TrainedModel
 from dgaze_st.vision import video
 from dgaze_st.workflows.apply import apply
 from dgaze_st.workflows.calibrate import calibrate

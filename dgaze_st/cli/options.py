@@ -8,7 +8,7 @@ from typer import Argument, Option
 from dgaze_st.core.choices import AngleTool, Estimator, Forward, Precision, Seat
 
 if TYPE_CHECKING:
-    from dgaze_st.training.angle_estimator import L2csEstimator
+    from dgaze_st.training.l2cs import L2csEstimator
 
 Out = Annotated[Path, Option("--out", metavar="DIR", help="The folder to write: new, empty, or this command's own.")]
 OptionalOut = Annotated[Path | None, Option("--out", metavar="DIR", help="The folder to write.  [default: in runs/]")]
@@ -52,6 +52,6 @@ Road = Annotated[Path | None, Option(help="The road video. Points are pixels on 
 
 
 def estimator(angles: Estimator, weights: Path | None) -> "L2csEstimator | None":
-    from dgaze_st.training.angle_estimator import L2csEstimator
+    from dgaze_st.training.l2cs import L2csEstimator
 
     return L2csEstimator(weights) if angles == Estimator.L2CS else None

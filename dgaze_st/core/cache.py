@@ -11,7 +11,7 @@ from dgaze_st.core.files import PathLike, write_json
 from dgaze_st.core.folders import one_worker_at_a_time
 from dgaze_st.core.tables import read_table, write_table
 
-Noted = tuple[pd.DataFrame, dict[str, Any]]
+TableWithNotes = tuple[pd.DataFrame, dict[str, Any]]
 _DECIMALS = 5
 
 
@@ -20,7 +20,7 @@ def file_stamps(paths: Iterable[PathLike]) -> list[tuple[str, int, int]]:
     return [(path.name, (stat := path.stat()).st_size, stat.st_mtime_ns) for path in map(Path, paths)]
 
 
-def cached_table(path: Path, fingerprint: str, work: Callable[[], Noted]) -> Noted:
+def cached_table(path: Path, fingerprint: str, work: Callable[[], TableWithNotes]) -> TableWithNotes:
     """A table and notes about it, from `work` unless they are on disk with this fingerprint.
 
     Both are always read back from disk, so a first run and a resumed one give the same digits.

@@ -1,7 +1,10 @@
-"""Messages and progress bars."""
+"""What the terminal shows: messages and progress bars, and none of TensorFlow's start-up chatter."""
 
+import importlib
+import logging
 import os
 import threading
+from functools import cache
 
 from tqdm import tqdm
 
@@ -31,3 +34,18 @@ def duration_text(seconds: float) -> str:
         if seconds >= 2 * length_s:
             return f"{seconds / length_s:.0f} {unit}"
     return f"{seconds:.0f} s"
+
+
+@cache
+def load_keras() -> None:
+    """TensorFlow writes some lines straight to the file descriptor, before any log level applies."""
+    original = os.dup(2)
+    quiet = os.open(os.devnull, os.O_WRONLY)
+    os.dup2(quiet, 2)
+    try:
+        importlib.import_module("keras").ops.zeros(1)  # The first operation looks for a GPU, aloud.
+        logging.getLogger("tensorflow").setLevel(logging.ERROR)  # It mistakes each round's new network for waste.
+    finally:
+        os.dup2(original, 2)
+        os.close(original)
+        os.close(quiet)

@@ -1,6 +1,11 @@
-"""The largest inputs that are read. They lie above what people record, and below what would exhaust a machine."""
+"""The largest inputs that are read, and the memory that this process may use.
+
+The limits lie above what people record, and below what would exhaust a machine.
+"""
 
 from pathlib import Path
+
+import psutil
 
 from dgaze_st.core.errors import UserError
 
@@ -21,3 +26,17 @@ def refuse_large_file(path: Path) -> None:
 def refuse_large_picture(name: object, width: int, height: int, limit: int) -> None:
     if width * height > limit:
         raise UserError(f"{name} has {width}x{height} pixels, over the limit of {limit // 10**6} million. Shrink it.")
+
+
+_CONTROL_GROUPS = Path("/sys/fs/cgroup")
+
+
+def memory_limit_bytes() -> int:
+    """The machine's memory, or less under a container's, a batch job's or `ulimit`'s cap."""
+    limits = [psutil.virtual_memory().total]
+    if psutil.LINUX:
+        limits += [psutil.Process().rlimit(kind)[0] for kind in (psutil.RLIMIT_AS, psutil.RLIMIT_DATA)]
+        group = Path(Path("/proc/self/cgroup").read_text(encoding="utf-8").strip().rpartition(":")[2].lstrip("/"))
+        caps = (_CONTROL_GROUPS / each / "memory.max" for each in (group, *group.parents))
+        limits += [int(text) for path in caps if path.is_file() and (text := path.read_bytes().strip()).isdigit()]
+    return min(limit for limit in limits if limit > 0)

@@ -28,6 +28,11 @@ _TEXT = [
 ]
 
 
+def has_label(rows: pd.DataFrame) -> pd.Series:
+    """Which rows have a point, a direction or a zone."""
+    return rows.filter(TARGETS).notna().any(axis=1)
+
+
 def read_table(path: Path) -> pd.DataFrame:
     """Read one of our own files. Names stay text (`007`, `NA`), and only an empty cell is missing."""
     try:

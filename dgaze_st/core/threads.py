@@ -13,7 +13,7 @@ T = TypeVar("T")
 _MOST_THREADS = 16
 
 
-def ahead(items: Iterable[T], at_once: int) -> Generator[T, None, None]:
+def prefetch(items: Iterable[T], at_once: int) -> Generator[T, None, None]:
     """The same items, made on another thread while the caller works on those before."""
     source = iter(items)
     with ThreadPoolExecutor(1) as thread:

@@ -14,7 +14,7 @@ import psutil
 
 from dgaze_st.core.console import NO_BARS
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.memory import memory_limit_bytes
+from dgaze_st.core.limits import memory_limit_bytes
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -10,7 +10,7 @@ from dgaze_st.core.choices import Seat
 
 
 @dataclass(frozen=True, eq=False)
-class Seen:
+class Detections:
     """What the face pipeline found in a clip. It knows no labels, so mending a label repeats none of that work."""
 
     frames: pd.DataFrame
@@ -24,7 +24,7 @@ class Clip:
     name: str
     media: Path | pd.DataFrame
     """A video, or images: a `frame` column with paths in `image` or in the crops' columns."""
-    annotate: Callable[[Seen], pd.DataFrame]
+    annotate: Callable[[Detections], pd.DataFrame]
     """Gives the `frame`s that belong in the manifest, with their labels and whatever else the source knows."""
     needs_landmarks: bool
     """Nothing but landmarks can give this clip its gaze angles."""

@@ -14,8 +14,7 @@ from dgaze_st.core.errors import UserError
 from dgaze_st.core.limits import refuse_large_file
 from dgaze_st.core.tables import POINT
 from dgaze_st.core.user_tables import read_user_table, refuse_rows, require_filled
-from dgaze_st.dataset.alignment import align
-from dgaze_st.dataset.clips import Clip, Seen
+from dgaze_st.dataset.clips import Clip, Detections
 from dgaze_st.dataset.outside_angles import match_frames, read_frame_angles
 from dgaze_st.vision.video import Video
 
@@ -138,7 +137,7 @@ def _annotate(
     labels: pd.DataFrame,
     angles: pd.DataFrame | None,
     pair: Callable[[int, int], tuple[np.ndarray, np.ndarray]],
-    seen: Seen,
+    seen: Detections,
 ) -> pd.DataFrame:
     places, length = seen.frames["frame"], len(seen.frames)
     if seen.damage:  # Counting would shift every label after the loss; the timestamps still tell each frame's place.
@@ -154,3 +153,20 @@ def _annotate(
         .join(pairs, "place", "inner")
         .drop(columns="place")
     )
+
+
+NO_DROP = -1
+
+
+def align(driver_frames: int, road_frames: int, drop_rate: float) -> tuple[np.ndarray, np.ndarray]:
+    """The numbers of the driver frames and of the road frames that belong together.
+
+    Steps count from 1 to the driver video's length. A step that `int(drop_rate)` divides skips one frame: the
+    driver's if that video is the longer, else the road's. Every other step pairs the next frame of each.
+    """
+    drop = int(drop_rate)
+    steps = np.arange(1, driver_frames + 1)
+    paired = steps[steps % drop != 0] if drop != NO_DROP else steps
+    with_skips, without_skips = paired - 1, np.arange(len(paired))
+    driver, road = (with_skips, without_skips) if driver_frames > road_frames else (without_skips, with_skips)
+    return driver[road < road_frames], road[road < road_frames]

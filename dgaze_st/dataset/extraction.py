@@ -9,12 +9,12 @@ from typing import Self
 import dlib
 import pandas as pd
 
-from dgaze_st.core.cache import Noted, cached_table, file_stamps
+from dgaze_st.core.cache import TableWithNotes, cached_table, file_stamps
 from dgaze_st.core.choices import Seat
 from dgaze_st.core.console import progress
 from dgaze_st.core.files import digest, safe_name
 from dgaze_st.core.tables import CROPS, EYES, OK
-from dgaze_st.dataset.clips import Clip, Seen
+from dgaze_st.dataset.clips import Clip, Detections
 from dgaze_st.vision.eyes import mean_of_eyes, measure_eye
 from dgaze_st.vision.face import find_driver
 from dgaze_st.vision.following import follow_driver, video_seconds
@@ -33,7 +33,7 @@ def clip_key(clip: Clip) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class Footage:
+class ClipMedia:
     """A clip without its labels: all that a worker is sent."""
 
     key: str
@@ -54,12 +54,14 @@ class Footage:
         return _PHOTO_S * photos + _CROPS_S * len(self.media)
 
 
-def extract(footage: Footage, folder: Path, model_path: Path | None, estimator: AngleEstimator | None) -> Seen:
+def extract(
+    clip_media: ClipMedia, folder: Path, model_path: Path | None, estimator: AngleEstimator | None
+) -> Detections:
     """What is in the clip. It is worked out only if the data set's folder has no result for these very files."""
-    media = footage.media
+    media = clip_media.media
 
-    def work() -> Noted:
-        table, notes = _extract(footage, folder, crops, model_path)
+    def work() -> TableWithNotes:
+        table, notes = _extract(clip_media, folder, crops, model_path)
         if estimator:
             faces = table.loc[table["status"] == OK, ["face"]].map(lambda path: str(folder / path))
             table = table.join(estimator(faces))
@@ -67,15 +69,15 @@ def extract(footage: Footage, folder: Path, model_path: Path | None, estimator: 
 
     first_frame = 0 if isinstance(media, Path) else media["frame"].iloc[0]
     files = [media] if isinstance(media, Path) else media.drop(columns="frame").stack().dropna()
-    stamps, settings = file_stamps(files), (model_path is not None, str(footage.seat))
+    stamps, settings = file_stamps(files), (model_path is not None, str(clip_media.seat))
     fingerprint = digest(stamps, settings, estimator is not None)
     # Other files get another folder, so that a `prepare` which stops halfway spoils no crop of the manifest before.
-    crops = Path("crops") / footage.key / digest([stamp[:2] for stamp in stamps], settings)[:6]
-    table, notes = cached_table(folder / "parts" / footage.key / f"{first_frame:06d}.csv", fingerprint, work)
-    return Seen(table, **notes)
+    crops = Path("crops") / clip_media.key / digest([stamp[:2] for stamp in stamps], settings)[:6]
+    table, notes = cached_table(folder / "parts" / clip_media.key / f"{first_frame:06d}.csv", fingerprint, work)
+    return Detections(table, **notes)
 
 
-def _extract(footage: Footage, folder: Path, crops: Path, model_path: Path | None) -> Noted:
+def _extract(clip_media: ClipMedia, folder: Path, crops: Path, model_path: Path | None) -> TableWithNotes:
     model = load_landmark_model(model_path) if model_path else None
     paths = []
     (folder / crops).mkdir(parents=True, exist_ok=True)
@@ -84,12 +86,12 @@ def _extract(footage: Footage, folder: Path, crops: Path, model_path: Path | Non
         paths.append(_write_crops(folder, f"{crops.as_posix()}/{frame:06d}", observation, ready_cut or {}))
         bar.update()
 
-    with progress(footage.key, None, "frame", delay_s=2) as bar:
-        if isinstance(footage.media, Path):
-            table, notes = follow_driver(footage.media, model, footage.seat, keep)
+    with progress(clip_media.key, None, "frame", delay_s=2) as bar:
+        if isinstance(clip_media.media, Path):
+            table, notes = follow_driver(clip_media.media, model, clip_media.seat, keep)
         else:
             rows = []
-            for frame, observation, ready_cut in _observe_images(footage.media, model, footage.seat):
+            for frame, observation, ready_cut in _observe_images(clip_media.media, model, clip_media.seat):
                 keep(frame, observation, ready_cut)
                 rows.append({"frame": frame, "status": observation.status, **observation.features})
             table, notes = pd.DataFrame(rows, columns=["frame", "time_s", "status", *FEATURES]), {}

@@ -12,8 +12,8 @@ from dgaze_st.core.console import progress
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.screen import Screen
 from dgaze_st.core.workers import NETWORK_WORKER_BYTES, WORKER_BYTES, Workers
-from dgaze_st.dataset.clips import Clip, Seen
-from dgaze_st.dataset.extraction import AngleEstimator, Footage, extract
+from dgaze_st.dataset.clips import Clip, Detections
+from dgaze_st.dataset.extraction import AngleEstimator, ClipMedia, extract
 from dgaze_st.dataset.manifest import clip_rows, join_clips
 from dgaze_st.vision.observation import NO_FACE
 
@@ -38,16 +38,16 @@ def gather(
 ) -> Gathered:
     """A clip that fails stops no other. A bad image or label is raised once they are all done."""
     clips = [clip for each in sources for clip in each]
-    footage = [Footage.of(clip, seat) for clip in clips]
+    clip_media = [ClipMedia.of(clip, seat) for clip in clips]
     work = partial(extract, folder=out.absolute(), model_path=model_path and model_path.absolute(), estimator=estimator)
     each_bytes = NETWORK_WORKER_BYTES if estimator else WORKER_BYTES
-    results: dict[Clip, Seen | UserError] = {}
+    results: dict[Clip, Detections | UserError] = {}
     with progress("Finding faces", len(clips), "clip") as bar:
-        for place, result in workers.run(work, footage, [each.seconds() for each in footage], each_bytes):
+        for place, result in workers.run(work, clip_media, [each.seconds() for each in clip_media], each_bytes):
             results[clips[place]] = result
             bar.update()
 
-    seen = {clip: result for clip in clips if isinstance(result := results[clip], Seen)}
+    seen = {clip: result for clip in clips if isinstance(result := results[clip], Detections)}
     unreadable = {clip: f"{clip.driver}, {clip.name}: {results[clip]}" for clip in clips if clip not in seen}
     if fatal := [why for clip, why in unreadable.items() if not (seen and isinstance(clip.media, Path))]:
         raise UserError(fatal[0])
@@ -56,7 +56,7 @@ def gather(
     return Gathered(join_clips(list(filter(None, rows)), screen), list(warnings), unreadable)
 
 
-def _warnings(clip: Clip, seen: Seen) -> list[str]:
+def _warnings(clip: Clip, seen: Detections) -> list[str]:
     found = [seen.damage] if seen.damage else []
     if (seen.frames["status"] == NO_FACE).all():
         found.append(f"no face was found in the clip {clip.name} of {clip.driver}.")

@@ -18,7 +18,7 @@ from dgaze_st.core.user_tables import (
     require_filled,
     require_together,
 )
-from dgaze_st.dataset.clips import Clip, Seen
+from dgaze_st.dataset.clips import Clip, Detections
 from dgaze_st.dataset.outside_angles import ANGLE_COLUMNS, check_tool, convert_angles
 
 IMAGES = ["image", *CROPS]
@@ -51,7 +51,7 @@ def clips_of_rows(table: pd.DataFrame, files: pd.DataFrame) -> list[Clip]:
     ]
 
 
-def _annotate(rows: pd.DataFrame, _: Seen) -> pd.DataFrame:
+def _annotate(rows: pd.DataFrame, _: Detections) -> pd.DataFrame:
     return rows.drop(columns=["driver", "clip"])
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from dgaze_st.core.screen import Screen
 from dgaze_st.core.tables import ANGLES, CROPS, HEAD_POSE, POINT
-from dgaze_st.dataset.clips import Clip, Seen
+from dgaze_st.dataset.clips import Clip, Detections
 from dgaze_st.dataset.extraction import clip_key
 from dgaze_st.vision.observation import FEATURES
 
@@ -17,7 +17,7 @@ COLUMNS = [
 _SOURCE_MAY_SET = {"frame", "split", "trip", *POINT, *ANGLES, "angle_source", *HEAD_POSE}
 
 
-def clip_rows(clip: Clip, seen: Seen) -> pd.DataFrame:
+def clip_rows(clip: Clip, seen: Detections) -> pd.DataFrame:
     """A source's own angles and head pose win. Its other columns are kept, renamed only where we use the name."""
     known = clip.annotate(seen).rename(columns={name: f"source_{name}" for name in set(COLUMNS) - _SOURCE_MAY_SET})
     rows = known.merge(seen.frames, on="frame", suffixes=("", "_seen"))

@@ -13,7 +13,7 @@ from dgaze_st.core.errors import UserError
 from dgaze_st.core.files import PathLike, read_versioned_json, write_record
 from dgaze_st.core.folders import claim_folder, refuse_other_settings
 from dgaze_st.core.screen import DGAZE_SCREEN, Screen
-from dgaze_st.core.tables import OK, POINT, SPLITS, TARGETS, read_table, write_table
+from dgaze_st.core.tables import OK, POINT, SPLITS, has_label, read_table, write_table
 from dgaze_st.core.workers import Workers
 from dgaze_st.dataset.clips import Clip
 from dgaze_st.dataset.contact_sheet import write_contact_sheet
@@ -96,7 +96,7 @@ def summarise(dataset: Dataset) -> str:
     manifest = dataset.manifest
     usable = manifest[manifest["status"] == OK]
     misses = manifest["status"][manifest["status"] != OK].value_counts()
-    labelled = usable.filter(TARGETS).notna().any(axis=1).sum()
+    labelled = has_label(usable).sum()
     splits = usable["split"].value_counts()
     unseen = manifest["driver"][manifest["split"] == "unseen"].unique()
     return "\n".join(

@@ -1,13 +1,16 @@
-"""The four splits of the thesis's Table 3.2."""
+"""The four splits of the thesis's Table 3.2, and folds by person for studies."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from dgaze_st.core.choices import SplitBy
+from dgaze_st.core.datasets import Dataset
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.tables import OK, TARGETS
+from dgaze_st.core.files import digest
+from dgaze_st.core.tables import OK, has_label
 
 UNSEEN_SHARE = 3 / 20
 SHARES = {"set1": 0.415, "set2": 0.415, "set3": 0.17}
@@ -28,7 +31,7 @@ def assign_splits(rows: pd.DataFrame, unseen: Sequence[str] | None, by: SplitBy,
     """
     rng = np.random.default_rng(seed)
     split = rows["split"].astype(object)
-    labelled = rows.filter(TARGETS).notna().any(axis=1)
+    labelled = has_label(rows)
     if unseen is None:
         unseen = _draw_unseen(rows[labelled] if labelled.any() else rows, rng) if split.isna().all() else []
     held_out = rows["driver"].isin([*unseen, *rows["driver"][split == "unseen"]])
@@ -77,3 +80,29 @@ def _deal(rows: pd.DataFrame, shares: dict[str, float], by: SplitBy, rng: np.ran
     before = np.arange(1, len(shares))
     cuts = before + np.maximum.accumulate(np.clip(cuts - before, 0, max(0, len(filled) - len(shares))))  # None empty.
     return np.array(list(shares))[np.searchsorted(cuts, np.searchsorted(filled, places), side="right")]
+
+
+def with_all_labels(dataset: Dataset) -> Dataset:
+    """Every labelled row of the training drivers joins Set 3."""
+    rows = dataset.manifest
+    labelled = has_label(rows) & (rows["split"] != "unseen")
+    return _with_rows(dataset, rows.assign(split=rows["split"].mask(labelled, "set3")))
+
+
+def person_folds(dataset: Dataset, count: int, seed: int) -> list[Dataset]:
+    """The data set once for each fold of the people in Sets 1 to 3, who are then its unseen. The truly unseen go."""
+    rows = dataset.manifest[dataset.manifest["split"] != "unseen"]
+    people = sorted(rows.loc[has_label(rows), "driver"].unique())
+    if len(people) < count:
+        raise UserError(f"{count} folds by person need {count} labelled drivers in Sets 1 to 3, not {len(people)}.")
+    from sklearn.model_selection import KFold  # Late: prepare needs none of scikit-learn.
+
+    folds = [np.array(people)[held] for _, held in KFold(count, shuffle=True, random_state=seed).split(people)]
+    return [
+        _with_rows(dataset, rows.assign(split=rows["split"].mask(rows["driver"].isin(each), "unseen")))
+        for each in folds
+    ]
+
+
+def _with_rows(dataset: Dataset, rows: pd.DataFrame) -> Dataset:
+    return replace(dataset, manifest=rows, data_hash=digest(dataset.data_hash, list(rows["split"])))

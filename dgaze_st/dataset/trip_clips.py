@@ -18,7 +18,7 @@ from dgaze_st.core.user_tables import (
     require_filled,
     require_together,
 )
-from dgaze_st.dataset.clips import Clip, Seen
+from dgaze_st.dataset.clips import Clip, Detections
 from dgaze_st.dataset.outside_angles import match_frames, read_frame_angles
 from dgaze_st.dataset.trips import Trip, nearest_frames
 
@@ -46,7 +46,7 @@ def read_moments(path: Path) -> pd.DataFrame:
     return table.filter(["time_s", *POINT, "object"])
 
 
-def _annotate(trip: Trip, moments: pd.DataFrame | None, angles: pd.DataFrame | None, seen: Seen) -> pd.DataFrame:
+def _annotate(trip: Trip, moments: pd.DataFrame | None, angles: pd.DataFrame | None, seen: Detections) -> pd.DataFrame:
     rows = seen.frames[["frame"]].assign(trip=trip.name, split=trip.split)
     rows = rows.join(trip.pair_with_road(seen.frames["time_s"])["road_frame"])
     if angles is not None:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import Ridge
 
-from dgaze_st.labels.directions import angle_between_deg
+from dgaze_st.gaze.directions import angle_between_deg
 
 COUNTS = (1, 2, 4, 8, 16, 32, 64, 128, 256)
 SETTINGS = ("person-specific", "person-independent")

@@ -7,7 +7,7 @@ from matplotlib.offsetbox import AnnotationBbox, OffsetImage
 
 from dgaze_st.core.tables import ZONE
 from dgaze_st.evaluation.figures import COLOURS
-from dgaze_st.labels.directions import to_vectors
+from dgaze_st.gaze.directions import to_vectors
 
 _MOST_PATCHES = 30
 _GREEN, _ORANGE = "#00c000", "#ff8c00"

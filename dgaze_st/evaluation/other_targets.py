@@ -3,7 +3,7 @@
 import pandas as pd
 
 from dgaze_st.core.tables import GAZE_DIRECTION, OTHER_TARGETS, ZONE
-from dgaze_st.labels.directions import angle_between_deg
+from dgaze_st.gaze.directions import angle_between_deg
 
 
 def paired_targets(predictions: pd.DataFrame, truth: pd.DataFrame) -> pd.DataFrame:

@@ -10,11 +10,9 @@ from dgaze_st.core.screen import Screen
 from dgaze_st.core.tables import GAZE_DIRECTION, POINT, ZONE, read_table, write_table
 from dgaze_st.evaluation.errors import ERRORS, errors_by, errors_by_split, median_predictions, paired
 from dgaze_st.evaluation.other_targets import confusion, direction_scores, paired_targets, zone_scores
-from dgaze_st.training.calibration import Calibration
+from dgaze_st.gaze.calibration import Calibration, usual_mae_px
 
 CALIBRATED = "driver, calibrated"
-_USUAL_MAE_SHARE = 0.06
-"""Of the screen's width, where there is no such score."""
 _REGIONS = np.array(
     [[f"{row} {column}" for column in ("left", "centre", "right")] for row in ("top", "middle", "bottom")]
 )
@@ -35,12 +33,6 @@ def score_run(run: Run, rows: pd.DataFrame, pog: pd.DataFrame | None, screen: Sc
 def score_each(key: str, predictions: Mapping, truth: pd.DataFrame) -> pd.DataFrame:
     scores = pd.concat(errors_by_split(table, truth).assign(**{key: name}) for name, table in predictions.items())
     return scores[[key, *scores.columns.drop(key)]]
-
-
-def usual_mae_px(scores: pd.DataFrame, screen: Screen) -> float:
-    """The size of a model's noise, for calibrating. Its last score on Set 1 or 2 tells it, with no unseen driver."""
-    untrained = scores.loc[scores["split"].isin(["set1", "set2"]), "mae_px"]
-    return max(float(untrained.iloc[-1]), 1) if len(untrained) else _USUAL_MAE_SHARE * screen.width
 
 
 def calibrate_drivers(both: pd.DataFrame, screen: Screen, frames: int, usual_px: float, seed: int = 0) -> pd.DataFrame:

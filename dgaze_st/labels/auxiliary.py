@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from dgaze_st.core.tables import HEAD_POSE
-from dgaze_st.labels.angles import line_of_sight_deg
-from dgaze_st.labels.directions import levelled, to_vectors
+from dgaze_st.gaze.angles import line_of_sight_deg
+from dgaze_st.gaze.directions import levelled, to_vectors
 
 NAMES = ["gaze_right", "gaze_up", "gaze_ahead", "pitch", "yaw", "roll", "across", "down", "distance"]
 GAZE, HEAD = slice(0, 3), slice(3, 9)

@@ -11,7 +11,7 @@ import keras
 
 from dgaze_st.core.console import duration_text, progress, say
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.memory import memory_limit_bytes
+from dgaze_st.core.limits import memory_limit_bytes
 from dgaze_st.training.hardware import gpu_names
 
 _BYTES_PER_PARAMETER = 4

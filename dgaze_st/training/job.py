@@ -13,7 +13,7 @@ from dgaze_st.core.errors import MissingInputError, UserError
 from dgaze_st.core.runs import Run
 from dgaze_st.core.screen import Screen
 from dgaze_st.core.tables import CROPS, OTHER_TARGETS, ZONE
-from dgaze_st.labels.pog_labels import pog_labels
+from dgaze_st.gaze.pog_labels import pog_labels
 from dgaze_st.labels.training_table import Rows
 from dgaze_st.networks.encoder_file import EncoderCard
 from dgaze_st.training.inputs import has_inputs, needed_columns

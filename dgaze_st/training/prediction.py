@@ -12,8 +12,8 @@ import pandas as pd
 from dgaze_st.core.console import progress
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.tables import GAZE_DIRECTION, POINT, RADIUS, ZONE
-from dgaze_st.core.threads import ahead
-from dgaze_st.labels.directions import to_angles_deg
+from dgaze_st.core.threads import prefetch
+from dgaze_st.gaze.directions import to_angles_deg
 from dgaze_st.training.hardware import has_bfloat16
 from dgaze_st.training.inputs import Shape, has_inputs, network_inputs
 
@@ -46,7 +46,7 @@ def predict_values(network: keras.Model, rows: pd.DataFrame) -> np.ndarray:
     parts = (able[start : start + size] for start in range(0, len(able), size))
     batches = ((chosen, network_inputs(shapes, rows.iloc[chosen])) for chosen in parts)
     with progress("Predicting", len(able), "face", delay_s=2) as bar:
-        for chosen, inputs in ahead(batches, 1) if len(able) > size else batches:
+        for chosen, inputs in prefetch(batches, 1) if len(able) > size else batches:
             outputs = network.predict_on_batch(inputs if list(inputs) != ["face"] else inputs["face"])
             values[chosen] = np.hstack(keras.tree.flatten(outputs))[: len(chosen)]  # Each mirrored GPU answers it.
             bar.update(len(chosen))

@@ -8,10 +8,10 @@ import dlib
 import numpy as np
 import pandas as pd
 
-from dgaze_st.core.cache import Noted
+from dgaze_st.core.cache import TableWithNotes
 from dgaze_st.core.choices import Seat
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.threads import ahead
+from dgaze_st.core.threads import prefetch
 from dgaze_st.vision.blinks import mark_blinks
 from dgaze_st.vision.images import single_threaded_opencv
 from dgaze_st.vision.observation import DAMAGED, FEATURES, Observation, observe
@@ -30,14 +30,14 @@ def follow_driver(
     seat: Seat,
     on_frame: Callable[[int, Observation], object],
     with_face_crop: bool = True,
-) -> Noted:
+) -> TableWithNotes:
     """One row per decoded frame, and the notes `damage` and `saw_others`.
 
     The crops go to `on_frame` and are then dropped, so memory holds no more than the table.
     """
     video, tracker = Video(path), DriverTracker(model, seat)
     statuses, numbers = [], array("d")
-    for frame, picture in ahead(((each, each.picture()) for each in video), _FRAMES_AT_ONCE):
+    for frame, picture in prefetch(((each, each.picture()) for each in video), _FRAMES_AT_ONCE):
         seen = Observation(DAMAGED)
         if not frame.damaged:
             seen = observe(picture, tracker.update(picture, frame.time_s), with_face_crop)

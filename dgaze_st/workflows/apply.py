@@ -6,13 +6,6 @@ from typing import Any
 
 import pandas as pd
 
-from dgaze_st.apply.areas import read_areas
-from dgaze_st.apply.objects import TIME_ON
-from dgaze_st.apply.report import REPORT, write_index
-from dgaze_st.apply.results import Request
-from dgaze_st.apply.summary import MEASURES
-from dgaze_st.apply.trained_model import TrainedModel
-from dgaze_st.apply.trip import apply_to_trip
 from dgaze_st.core.choices import ROAD_CAMERA_FOV_DEG, AngleTool, Recentre, Seat, Thresholds
 from dgaze_st.core.console import say
 from dgaze_st.core.errors import UserError
@@ -22,7 +15,14 @@ from dgaze_st.core.screen import DGAZE_SCREEN, Screen
 from dgaze_st.core.tables import spreadsheet_safe, write_table
 from dgaze_st.core.workers import NETWORK_WORKER_BYTES, WORKER_BYTES, Workers
 from dgaze_st.dataset.trips import Trip, is_table, read_trips
-from dgaze_st.training.angle_estimator import L2csEstimator
+from dgaze_st.training.l2cs import L2csEstimator
+from dgaze_st.training.trained_model import TrainedModel
+from dgaze_st.trips.areas import read_areas
+from dgaze_st.trips.objects import TIME_ON
+from dgaze_st.trips.report import REPORT, write_index
+from dgaze_st.trips.results import Request
+from dgaze_st.trips.summary import MEASURES
+from dgaze_st.trips.trip import apply_to_trip
 from dgaze_st.vision.following import video_seconds
 from dgaze_st.vision.landmark_model import download_landmark_model, find_landmark_model
 from dgaze_st.vision.video import Video

@@ -6,13 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from dgaze_st.apply.camera import describe_camera
-from dgaze_st.apply.trained_model import (
-    CALIBRATED_MODEL,
-    CALIBRATION_FORMAT_VERSION,
-    CALIBRATION_RECORD,
-    TrainedModel,
-)
 from dgaze_st.core.choices import AngleTool, Seat
 from dgaze_st.core.console import say
 from dgaze_st.core.errors import UserError
@@ -23,7 +16,14 @@ from dgaze_st.dataset.clips import Clip
 from dgaze_st.dataset.sources import read_sources
 from dgaze_st.dataset.trip_clips import trip_clips
 from dgaze_st.dataset.trips import Trip, is_table
-from dgaze_st.training.calibration import Calibration
+from dgaze_st.gaze.calibration import Calibration
+from dgaze_st.gaze.camera import describe_camera
+from dgaze_st.training.trained_model import (
+    CALIBRATED_MODEL,
+    CALIBRATION_FORMAT_VERSION,
+    CALIBRATION_RECORD,
+    TrainedModel,
+)
 from dgaze_st.workflows.faces import faces_of
 
 

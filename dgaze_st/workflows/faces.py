@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from dgaze_st.apply.trained_model import TrainedModel
 from dgaze_st.core.choices import Seat
 from dgaze_st.core.console import say
 from dgaze_st.core.datasets import with_crop_paths
@@ -17,6 +16,7 @@ from dgaze_st.core.workers import Workers
 from dgaze_st.dataset.clips import Clip
 from dgaze_st.dataset.gathering import gather
 from dgaze_st.dataset.prepare import choose_landmark_model
+from dgaze_st.training.trained_model import TrainedModel
 
 
 @contextmanager

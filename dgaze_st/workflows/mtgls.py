@@ -15,7 +15,7 @@ from dgaze_st.core.files import write_page
 from dgaze_st.core.folders import claim_folder
 from dgaze_st.core.runs import Run
 from dgaze_st.core.tables import read_table, spreadsheet_safe, write_table
-from dgaze_st.dataset.folds import person_folds, with_all_labels
+from dgaze_st.dataset.splits import person_folds, with_all_labels
 from dgaze_st.evaluation.figures import save_figure
 from dgaze_st.evaluation.mtgls_figures import calibration_figure
 from dgaze_st.evaluation.published import MTGLS_ABLATION_DEG, MTGLS_DEG

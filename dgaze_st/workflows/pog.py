@@ -19,7 +19,7 @@ from dgaze_st.evaluation.fixated import fixated_classes, object_accuracy
 from dgaze_st.evaluation.scatter import against_truth
 from dgaze_st.evaluation.scoring import score_each
 from dgaze_st.evaluation.tables import markdown
-from dgaze_st.labels.pog_labels import PogLabels, pog_labels
+from dgaze_st.gaze.pog_labels import PogLabels, pog_labels
 from dgaze_st.labels.training_table import hide_truth
 
 _RECORD = "pog.json"

@@ -4,8 +4,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from dgaze_st.apply.camera import camera_differences
-from dgaze_st.apply.trained_model import TrainedModel
 from dgaze_st.core.choices import AngleTool, Seat
 from dgaze_st.core.console import say
 from dgaze_st.core.errors import UserError
@@ -14,6 +12,8 @@ from dgaze_st.core.folders import refuse_to_replace
 from dgaze_st.core.tables import OK, POINT, spreadsheet_safe, write_table
 from dgaze_st.dataset.image_table import image_table_clips
 from dgaze_st.evaluation.errors import point_errors
+from dgaze_st.gaze.camera import camera_differences
+from dgaze_st.training.trained_model import TrainedModel
 from dgaze_st.vision.observation import UNRELIABLE
 from dgaze_st.workflows.faces import faces_of
 

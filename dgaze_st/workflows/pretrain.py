@@ -4,11 +4,10 @@ from dataclasses import asdict
 from pathlib import Path
 
 from dgaze_st.core.choices import Precision
-from dgaze_st.core.console import say
+from dgaze_st.core.console import load_keras, say
 from dgaze_st.core.datasets import Dataset
 from dgaze_st.core.files import PathLike, read_versioned_json, write_record
 from dgaze_st.core.folders import claim_folder, refuse_other_settings
-from dgaze_st.core.keras_loader import load_keras
 from dgaze_st.labels.training_table import hide_truth
 from dgaze_st.networks.encoder_file import FORMAT_VERSION
 from dgaze_st.networks.pretrained import RESNET_18

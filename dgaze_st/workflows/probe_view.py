@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from dgaze_st.core.console import load_keras
 from dgaze_st.core.datasets import Dataset
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.keras_loader import load_keras
 from dgaze_st.core.runs import Run
 from dgaze_st.core.tables import GAZE_DIRECTION, POINT, read_table
 from dgaze_st.evaluation.adaptation import calibration_curve
 from dgaze_st.evaluation.mtgls_figures import arrows_figure, embedding_figure
-from dgaze_st.labels.pog import angles_to, origin_from_camera
+from dgaze_st.gaze.pog import angles_to, origin_from_camera
 from dgaze_st.training.eye_patches import eye_pairs
 
 _MOST_FACES = 2000

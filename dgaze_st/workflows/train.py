@@ -10,17 +10,16 @@ from pathlib import Path
 import pandas as pd
 
 from dgaze_st import __version__
-from dgaze_st.apply.camera import describe_camera
-from dgaze_st.core.console import say
+from dgaze_st.core.console import load_keras, say
 from dgaze_st.core.datasets import Dataset, crops_prefix
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.files import PathLike, file_digest, write_record
 from dgaze_st.core.folders import claim_folder, refuse_other_settings
-from dgaze_st.core.keras_loader import load_keras
 from dgaze_st.core.runs import FORMAT_VERSION, RECORD, Run
 from dgaze_st.core.tables import read_table
 from dgaze_st.evaluation.scoring import score_run
-from dgaze_st.labels.angles import gaze_angles
+from dgaze_st.gaze.angles import gaze_angles
+from dgaze_st.gaze.camera import describe_camera
 from dgaze_st.labels.training_table import hide_truth
 from dgaze_st.networks.encoder_file import locate_encoder
 from dgaze_st.networks.pretrained import RESNET_18

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dgaze_st.dataset.alignment import align
+from dgaze_st.dataset.dgaze import align
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from dgaze_st.core.errors import UserError
 from dgaze_st.dataset.prepare import prepare
 from dgaze_st.networks.l2cs import build_l2cs
 from dgaze_st.networks.resnet import load_torch_weights, resnet_features
-from dgaze_st.training.angle_estimator import L2csEstimator
+from dgaze_st.training.l2cs import L2csEstimator
 from dgaze_st.workflows.apply import apply
 
 

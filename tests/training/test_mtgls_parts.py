@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dgaze_st.evaluation.adaptation import calibration_curve
+from dgaze_st.gaze.directions import angle_between_deg, to_angles_deg, to_vectors
 from dgaze_st.labels.auxiliary import MIRROR_SIGNS, auxiliary_labels
-from dgaze_st.labels.directions import angle_between_deg, to_angles_deg, to_vectors
 from dgaze_st.networks.mtgls import build_knn
 from dgaze_st.training.noisy_labels import NoisyLabels, label_losses
 from dgaze_st.training.recipes import choose_recipe

@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 
 from builders import DRIVER, drawn, tiny, write_video
-from dgaze_st.apply import measuring, overlay
 from dgaze_st.core.choices import Recentre
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.tables import read_table
 from dgaze_st.dataset.prepare import prepare
+from dgaze_st.trips import measuring, overlay
 from dgaze_st.vision.images import resize
 from dgaze_st.vision.video import Video
 from dgaze_st.workflows.apply import apply

@@ -10,11 +10,11 @@ from builders import drawn, files_in, tiny_mtgls, tiny_plus, write_video
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.runs import Iteration
 from dgaze_st.core.tables import read_table
-from dgaze_st.dataset.folds import person_folds
 from dgaze_st.dataset.prepare import prepare
+from dgaze_st.dataset.splits import person_folds
 from dgaze_st.evaluation.report import report
+from dgaze_st.gaze.directions import angle_between_deg, to_angles_deg, to_vectors
 from dgaze_st.labels.auxiliary import NAMES
-from dgaze_st.labels.directions import angle_between_deg, to_angles_deg, to_vectors
 from dgaze_st.networks.pretrained import read_tensors
 from dgaze_st.networks.resnet import torch_weights
 from dgaze_st.training import fitting

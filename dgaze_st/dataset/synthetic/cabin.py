@@ -12,8 +12,7 @@ from dgaze_st.core.files import PathLike, write_record, write_text
 from dgaze_st.core.folders import claim_folder, refuse_other_settings
 from dgaze_st.core.screen import DGAZE_SCREEN
 from dgaze_st.core.tables import ANGLES, write_table
-from dgaze_st.dataset.alignment import NO_DROP, align
-from dgaze_st.dataset.dgaze import ANGLES_SUFFIX, DROP_RATES, FIRST_OBJECT_CLIP, SYNTHETIC_MARKER
+from dgaze_st.dataset.dgaze import ANGLES_SUFFIX, DROP_RATES, FIRST_OBJECT_CLIP, NO_DROP, SYNTHETIC_MARKER, align
 from dgaze_st.dataset.synthetic.drivers import Driver, draw_driver
 from dgaze_st.dataset.synthetic.road import draw_road, target_boxes
 from dgaze_st.vision.video_writer import video_writer

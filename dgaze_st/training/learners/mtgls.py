@@ -9,7 +9,7 @@ import pandas as pd
 from keras import ops
 
 from dgaze_st.core.tables import GAZE_DIRECTION, POINT, ZONE, write_table
-from dgaze_st.labels.directions import levelled, to_vectors
+from dgaze_st.gaze.directions import levelled, to_vectors
 from dgaze_st.networks.encoder_file import locate_encoder
 from dgaze_st.networks.mtgls import build_encoder, build_knn, build_probe, pair_features
 from dgaze_st.networks.pretrained import read_tensors

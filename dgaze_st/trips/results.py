@@ -6,11 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from dgaze_st.apply.trained_model import TrainedModel
 from dgaze_st.core.choices import AngleTool, Recentre, Seat, Thresholds
 from dgaze_st.core.screen import Screen
 from dgaze_st.dataset.trips import Trip
-from dgaze_st.training.angle_estimator import L2csEstimator
+from dgaze_st.training.l2cs import L2csEstimator
+from dgaze_st.training.trained_model import TrainedModel
 
 
 @dataclass(frozen=True, eq=False)

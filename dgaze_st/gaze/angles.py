@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from dgaze_st.core.tables import ANGLES, EYE_FEATURES, HEAD_POSE
+from dgaze_st.gaze.directions import unroll
 
 # Lengths are shares of an eye crop's side, which is about 50 mm.
 _PUPIL_RADIUS = 0.2
@@ -21,7 +22,7 @@ _LARGEST_SINE = 0.95
 def line_of_sight_deg(eyes: np.ndarray, head_deg: np.ndarray, bare_crop: np.ndarray | bool = False) -> np.ndarray:
     """(pitch, yaw) from rows of (pupil_dx, pupil_dy, eye_openness) and of the head's (pitch, yaw, roll).
 
-    The eyeball's centre lies behind the crop's centre, along the head's axis. Seen from the camera, the pupil is
+    The eyeball's centre lies behind the crop's centre, along the head's axis. Detections from the camera, the pupil is
     therefore `radius * sin(gaze) - depth * sin(head)` away from the crop's centre, which is solved for the gaze.
     The lid hides much of the pupil's vertical travel, so the eye's openness adds to the pitch.
     """
@@ -30,9 +31,8 @@ def line_of_sight_deg(eyes: np.ndarray, head_deg: np.ndarray, bare_crop: np.ndar
     lid_weight = np.where(bare_crop, _SINE_PER_OPENNESS_OF_BARE_CROP, _SINE_PER_OPENNESS)
     up = (_LEVEL_PUPIL_DY - dy) / _PUPIL_RADIUS + lid_weight * (openness - _LEVEL_OPENNESS)
     head = np.radians(head_deg)
-    cos_roll, sin_roll = np.cos(head[:, 2]), np.sin(head[:, 2])
-    unrolled = np.column_stack([up * cos_roll + right * sin_roll, right * cos_roll - up * sin_roll])
-    sines = unrolled + _CORNER_DEPTH / _PUPIL_RADIUS * np.sin(head[:, :2])
+    right, up = unroll(right, up, np.cos(head[:, 2]), np.sin(head[:, 2]))
+    sines = np.column_stack([up, right]) + _CORNER_DEPTH / _PUPIL_RADIUS * np.sin(head[:, :2])
     return np.degrees(np.arcsin(np.clip(sines, -_LARGEST_SINE, _LARGEST_SINE)))
 
 

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from dgaze_st.apply.areas import UNKNOWN
-from dgaze_st.apply.glances import SMOOTH_DIRECTION, describe_runs, runs_of
-from dgaze_st.apply.timing import frame_durations_s
 from dgaze_st.core.choices import Thresholds
+from dgaze_st.trips.areas import UNKNOWN
+from dgaze_st.trips.glances import SMOOTH_DIRECTION, describe_runs, runs_of
+from dgaze_st.trips.timing import frame_durations_s
 
 MEASURES = {
     "frames": "Frames",

@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dgaze_st.apply.areas import default_areas, own_areas, read_areas
-from dgaze_st.apply.glances import find_glances, label_frames
-from dgaze_st.apply.summary import summarise_trip
-from dgaze_st.apply.timing import smooth
 from dgaze_st.core.choices import Thresholds
 from dgaze_st.core.errors import UserError
-from dgaze_st.labels.pog import Origin
+from dgaze_st.gaze.pog import Origin
+from dgaze_st.trips.areas import default_areas, own_areas, read_areas
+from dgaze_st.trips.glances import find_glances, label_frames
+from dgaze_st.trips.summary import summarise_trip
+from dgaze_st.trips.timing import smooth
 
 LOOKS = {
     "road_centre": (0, 0),

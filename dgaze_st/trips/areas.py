@@ -10,7 +10,7 @@ import pandas as pd
 
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.user_tables import one_of, read_user_table, refuse_rows, require_filled
-from dgaze_st.labels.pog import Origin, gaze_point
+from dgaze_st.gaze.pog import Origin, gaze_point
 
 ROAD_CENTRE = "road_centre"
 UNKNOWN = "unknown"

@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from dgaze_st.core.console import load_keras
 from dgaze_st.core.files import PathLike
-from dgaze_st.core.keras_loader import load_keras
 from dgaze_st.core.tables import ANGLES
 from dgaze_st.networks.pretrained import L2CS_NET, read_tensors
 

@@ -9,10 +9,10 @@ from typing import Any
 import cv2
 import numpy as np
 
-from dgaze_st.apply.results import TripResult
 from dgaze_st.core.console import progress
 from dgaze_st.core.tables import OK, RADIUS
-from dgaze_st.core.threads import ahead
+from dgaze_st.core.threads import prefetch
+from dgaze_st.trips.results import TripResult
 from dgaze_st.vision.images import single_threaded_opencv
 from dgaze_st.vision.video import Video
 from dgaze_st.vision.video_writer import video_writer
@@ -33,7 +33,7 @@ def write_overlay(path: Path, result: TripResult) -> None:
     driver_size = _panel_size(driver.frame_at(0).size)
     views = ((frame, frame.rgb(driver_size), road) for frame, road in zip(driver, roads, strict=True))
     with video_writer(path, driver.rate_hz) as write, progress("Overlay", len(result.frames), "frame") as bar:
-        for (frame, face, road), row in zip(ahead(views, 4), result.frames.itertuples(), strict=True):
+        for (frame, face, road), row in zip(prefetch(views, 4), result.frames.itertuples(), strict=True):
             _draw_face(face, row, _HEIGHT_PX / frame.size[1])
             while trail and (math.isnan(row.x_smooth) or row.time_s - trail[0][0] > _TRAIL_S):
                 trail.popleft()

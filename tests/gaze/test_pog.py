@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from dgaze_st.core.choices import Forward
 from dgaze_st.core.screen import Screen
-from dgaze_st.labels import pog
-from dgaze_st.labels.pog_labels import pog_labels
+from dgaze_st.gaze import pog
+from dgaze_st.gaze.pog_labels import pog_labels
 
 ORIGIN = pog.Origin(960, 540, 1000)
 ANGLES = st.tuples(st.floats(-40, 40), st.floats(-40, 40))

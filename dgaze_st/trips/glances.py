@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from dgaze_st.apply.areas import UNKNOWN, Area
-from dgaze_st.apply.gaze import DIRECTION
-from dgaze_st.apply.timing import frame_durations_s, smooth, stretches
 from dgaze_st.core.choices import Thresholds
 from dgaze_st.core.tables import POINT
+from dgaze_st.trips.areas import UNKNOWN, Area
+from dgaze_st.trips.gaze import DIRECTION
+from dgaze_st.trips.timing import frame_durations_s, smooth, stretches
 
 SMOOTH_DIRECTION = [f"{name}_smooth" for name in DIRECTION]
 SMOOTH_POINT = [f"{name}_smooth" for name in POINT]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from scipy.special import softmax
 
 from dgaze_st.core.screen import Screen
@@ -15,6 +16,8 @@ _SLOPE_PRIOR = {0.04: 0.8, 0.2: 0.2}
 _NOISE_SCALES = (0.4, 0.65, 1.0, 1.6, 2.6)
 _NOISE_DEGREES_OF_FREEDOM = 3
 """Student's t: a slipped landmark or a wrong label is then not taken for an offset."""
+_USUAL_MAE_SHARE = 0.06
+"""Of the screen's width, where there is no such score."""
 _OFFSETS = 0.4 * np.sinh(np.linspace(-4.5, 4.5, 301))
 _SLOPES = np.linspace(-0.6, 0.6, 61)
 
@@ -39,6 +42,12 @@ class Calibration:
         errors, places = (truth_px - predicted_px).T, (predicted_px - centre).T
         offset, slope = np.transpose([_fit_axis(*each, usual_mae_px) for each in zip(places, errors, strict=True)])
         return cls(tuple((1 + slope).tolist()), tuple((offset - slope * centre).tolist()))
+
+
+def usual_mae_px(scores: pd.DataFrame, screen: Screen) -> float:
+    """The size of a model's noise, for calibrating. Its last score on Set 1 or 2 tells it, with no unseen driver."""
+    untrained = scores.loc[scores["split"].isin(["set1", "set2"]), "mae_px"]
+    return max(float(untrained.iloc[-1]), 1) if len(untrained) else _USUAL_MAE_SHARE * screen.width
 
 
 def _fit_axis(places_px: np.ndarray, errors_px: np.ndarray, usual_mae_px: float) -> tuple[float, float]:

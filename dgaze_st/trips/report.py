@@ -9,12 +9,12 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
-from dgaze_st.apply.figures import MOST_FIXATIONS, heat_map, scan_path, timeline
-from dgaze_st.apply.objects import TIME_ON
-from dgaze_st.apply.results import TripResult
-from dgaze_st.apply.summary import MEASURES
 from dgaze_st.core.choices import Thresholds
 from dgaze_st.core.files import write_text
+from dgaze_st.trips.figures import MOST_FIXATIONS, heat_map, scan_path, timeline
+from dgaze_st.trips.objects import TIME_ON
+from dgaze_st.trips.results import TripResult
+from dgaze_st.trips.summary import MEASURES
 from dgaze_st.vision.video import Video
 
 REPORT = "report.html"

@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from dgaze_st.apply.glances import SMOOTH_POINT
-from dgaze_st.apply.timing import frame_durations_s
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.tables import POINT
 from dgaze_st.dataset.objects import read_objects
 from dgaze_st.dataset.trips import Trip
 from dgaze_st.evaluation.fixated import fixated_classes
+from dgaze_st.trips.glances import SMOOTH_POINT
+from dgaze_st.trips.timing import frame_durations_s
 
 TIME_ON = "seconds_on_"
 

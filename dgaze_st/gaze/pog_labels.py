@@ -9,8 +9,8 @@ from dgaze_st.core.choices import ROAD_CAMERA_FOV_DEG, Forward
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.screen import Screen
 from dgaze_st.core.tables import ANGLES, POINT
-from dgaze_st.labels import pog
-from dgaze_st.labels.angles import gaze_angles
+from dgaze_st.gaze import pog
+from dgaze_st.gaze.angles import gaze_angles
 
 _FEWEST_LABELS_TO_FIT = 10
 _MIRRORED_CORRELATION = -0.3

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from dgaze_st.core.screen import Screen
-from dgaze_st.training.calibration import Calibration
+from dgaze_st.gaze.calibration import Calibration
 
 
 def errors(frames, bias_px, drivers=60):

@@ -1,6 +1,11 @@
 """Gaze as a direction in space. A vector is (to the driver's own right, up, towards the camera)."""
 
+from typing import Any
+
 import numpy as np
+
+Array = Any
+"""Of NumPy or of Keras."""
 
 
 def to_vectors(angles_deg: np.ndarray) -> np.ndarray:
@@ -21,8 +26,12 @@ def angle_between_deg(first_deg: np.ndarray, second_deg: np.ndarray) -> np.ndarr
     return np.degrees(np.arctan2(np.linalg.norm(np.cross(first, second), axis=-1), (first * second).sum(axis=-1)))
 
 
+def unroll(right: Array, up: Array, cos_roll: Array, sin_roll: Array) -> tuple[Array, Array]:
+    """(right, up) in the picture, from the same in a crop that was cut level with a head of this roll."""
+    return right * cos_roll - up * sin_roll, up * cos_roll + right * sin_roll
+
+
 def levelled(vectors: np.ndarray, roll_deg: np.ndarray) -> np.ndarray:
-    """The same directions as they lie in a patch that was cut level with a head of this roll."""
-    right, up, ahead = vectors.T
-    cos, sin = np.cos(np.radians(roll_deg)), np.sin(np.radians(roll_deg))
-    return np.stack([right * cos + up * sin, up * cos - right * sin, ahead], axis=-1)
+    """The same directions as they lie in a crop that was cut level with a head of this roll."""
+    (right, up, ahead), roll = vectors.T, np.radians(roll_deg)
+    return np.stack([*unroll(right, up, np.cos(roll), -np.sin(roll)), ahead], axis=-1)

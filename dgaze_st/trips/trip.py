@@ -3,20 +3,20 @@
 from pathlib import Path
 from typing import Any
 
-from dgaze_st.apply.areas import default_areas, own_areas
-from dgaze_st.apply.gaze import estimate_gaze, with_given_angles
-from dgaze_st.apply.glances import find_glances, label_frames
-from dgaze_st.apply.measuring import measure
-from dgaze_st.apply.objects import name_glances, name_objects, read_trip_objects, seconds_by_class
-from dgaze_st.apply.overlay import write_overlay
-from dgaze_st.apply.report import REPORT, write_trip_report
-from dgaze_st.apply.results import Request, TripResult
-from dgaze_st.apply.summary import summarise_trip
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.folders import one_worker_at_a_time
 from dgaze_st.core.tables import spreadsheet_safe, write_table
 from dgaze_st.dataset.outside_angles import match_frames, read_frame_angles
 from dgaze_st.dataset.trips import Trip
+from dgaze_st.trips.areas import default_areas, own_areas
+from dgaze_st.trips.gaze import estimate_gaze, with_given_angles
+from dgaze_st.trips.glances import find_glances, label_frames
+from dgaze_st.trips.measuring import measure
+from dgaze_st.trips.objects import name_glances, name_objects, read_trip_objects, seconds_by_class
+from dgaze_st.trips.overlay import write_overlay
+from dgaze_st.trips.report import REPORT, write_trip_report
+from dgaze_st.trips.results import Request, TripResult
+from dgaze_st.trips.summary import summarise_trip
 from dgaze_st.vision.observation import NO_FACE
 
 _OVERLAY = "overlay.mp4"

@@ -8,12 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.ndimage import gaussian_filter
 
-from dgaze_st.apply.areas import UNKNOWN
-from dgaze_st.apply.glances import SMOOTH_DIRECTION, SMOOTH_POINT
-from dgaze_st.apply.timing import frame_durations_s
 from dgaze_st.core.screen import Screen
 from dgaze_st.core.tables import POINT
 from dgaze_st.evaluation.figures import COLOURS
+from dgaze_st.trips.areas import UNKNOWN
+from dgaze_st.trips.glances import SMOOTH_DIRECTION, SMOOTH_POINT
+from dgaze_st.trips.timing import frame_durations_s
 
 MOST_FIXATIONS = 40
 _HEAT_BINS = 160

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from builders import drawn, portrait
-from dgaze_st.labels.angles import gaze_angles
+from dgaze_st.gaze.angles import gaze_angles
 from dgaze_st.vision.eyes import measure_eye
 from dgaze_st.vision.face import find_driver
 from dgaze_st.vision.images import resize

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from dgaze_st.apply.camera import camera_differences
-from dgaze_st.apply.trained_model import TrainedModel, usual_point
 from dgaze_st.core.choices import Recentre
 from dgaze_st.core.screen import Screen
 from dgaze_st.core.tables import ANGLES, HEAD_POSE, OK, OTHER_TARGETS, POINT, RADIUS
-from dgaze_st.labels import pog
-from dgaze_st.labels.angles import gaze_angles
+from dgaze_st.gaze import pog
+from dgaze_st.gaze.angles import gaze_angles
+from dgaze_st.gaze.camera import camera_differences
+from dgaze_st.training.trained_model import TrainedModel, usual_point
 from dgaze_st.vision.observation import BLINK, HEAD_TURNED, UNRELIABLE
 
 DIRECTION = ["up_deg", "right_deg"]

@@ -9,15 +9,14 @@ import numpy as np
 import pandas as pd
 
 from dgaze_st.core.cache import file_stamps
+from dgaze_st.core.console import load_keras
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.files import PathLike, read_versioned_json
-from dgaze_st.core.keras_loader import load_keras
 from dgaze_st.core.runs import Run
 from dgaze_st.core.screen import Screen
 from dgaze_st.core.tables import POINT, read_table
-from dgaze_st.evaluation.scoring import usual_mae_px
-from dgaze_st.labels.pog import forward_angle
-from dgaze_st.training.calibration import Calibration
+from dgaze_st.gaze.calibration import Calibration, usual_mae_px
+from dgaze_st.gaze.pog import forward_angle
 
 CALIBRATION_RECORD = "calibration.json"
 CALIBRATION_FORMAT_VERSION = 1

@@ -7,13 +7,12 @@ from typing import Any
 
 import pandas as pd
 
-from dgaze_st.apply.results import Request
-from dgaze_st.core.cache import Noted, cached_table, file_stamps
+from dgaze_st.core.cache import TableWithNotes, cached_table, file_stamps
 from dgaze_st.core.choices import Seat
-from dgaze_st.core.console import progress
+from dgaze_st.core.console import load_keras, progress
 from dgaze_st.core.files import digest
-from dgaze_st.core.keras_loader import load_keras
 from dgaze_st.core.tables import OK
+from dgaze_st.trips.results import Request
 from dgaze_st.vision.following import follow_driver
 from dgaze_st.vision.landmark_model import load_landmark_model
 from dgaze_st.vision.observation import Observation
@@ -23,12 +22,12 @@ Predictor = Callable[[pd.DataFrame], pd.DataFrame]
 _BATCH_SIZE = 128
 
 
-def measure(video: Path, folder: Path, seat: Seat, request: Request) -> Noted:
+def measure(video: Path, folder: Path, seat: Seat, request: Request) -> TableWithNotes:
     """The table of `follow_driver`, with the model's and the estimator's columns. `folder` keeps it for later calls."""
     model, landmarks = request.model, request.landmarks
     estimators: list[Predictor] = [request.estimator] if request.estimator else []
 
-    def work() -> Noted:
+    def work() -> TableWithNotes:
         if model or estimators:
             load_keras()  # Here, as it must not silence the terminal from another thread.
         if model is None or model.data["landmarks"] or landmarks is None:
@@ -42,7 +41,7 @@ def measure(video: Path, folder: Path, seat: Seat, request: Request) -> Noted:
     return cached_table(folder / "cache" / "measured.csv", fingerprint, work)
 
 
-def _one_pass(video: Path, landmarks: Path | None, seat: Seat, predictors: Sequence[Predictor]) -> Noted:
+def _one_pass(video: Path, landmarks: Path | None, seat: Seat, predictors: Sequence[Predictor]) -> TableWithNotes:
     waiting: dict[int, dict[str, Any]] = {}
     predicted: list[Future[pd.DataFrame]] = []
 

@@ -1,0 +1,1 @@
+"""Angles and their estimators, the PoG algorithm, camera geometry and calibration."""
