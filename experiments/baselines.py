@@ -5,19 +5,19 @@ from typing import Annotated
 
 from typer import Option
 
-from dgaze_st.cli import options
+from dgaze_st.cli import options, training_options
 from dgaze_st.cli.running import run_script
 from dgaze_st.cli.scripts import script_inputs
 from dgaze_st.workflows.studies import baselines, run_study
 
 
 def main(
-    dataset: options.OptionalDataset = None,
+    dataset: training_options.OptionalDataset = None,
     out: options.Out = Path("runs/baselines"),
-    preset: options.Preset = None,
+    preset: training_options.Preset = None,
     ablation: Annotated[bool, Option("--ablation", help="Also train I-DGAZE on other sets of inputs.")] = False,
-    epochs: options.Epochs = None,
-    steps: options.Steps = None,
+    epochs: training_options.Epochs = None,
+    steps: training_options.Steps = None,
     seed: options.Seed = 0,
 ) -> None:
     """TurkerGaze, MPIIGaze, iTracker and I-DGAZE on Set 3's labels, and Table 5.3."""

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from dgaze_st.cli import options
+from dgaze_st.cli import options, training_options
 from dgaze_st.cli.running import run_script
 from dgaze_st.cli.scripts import script_inputs
 from dgaze_st.workflows.studies import epoch_study, run_study
@@ -14,15 +14,15 @@ THESIS_EPOCHS = [25, 50, 75]
 
 
 def main(
-    dataset: options.OptionalDataset = None,
+    dataset: training_options.OptionalDataset = None,
     out: options.Out = Path("runs/epoch-study"),
-    preset: options.Preset = None,
+    preset: training_options.Preset = None,
     epochs: Annotated[list[int], Option(min=1, help="Give it once for each length.")] = THESIS_EPOCHS,
-    iteration: options.Iteration = None,
-    iterations: options.Iterations = None,
-    steps: options.Steps = None,
+    iteration: training_options.Iteration = None,
+    iterations: training_options.Iterations = None,
+    steps: training_options.Steps = None,
     seed: options.Seed = 0,
-    keep_models: options.KeepModels = None,
+    keep_models: training_options.KeepModels = None,
 ) -> None:
     """ST-GP at 25, 50 and 75 epochs an iteration (sections 4.1.4 and 5.2.2), and the figures that compare them."""
     dataset, preset = script_inputs(dataset, preset)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from dgaze_st.cli import options
+from dgaze_st.cli import options, training_options
 from dgaze_st.cli.running import run_script
 from dgaze_st.core.choices import ROAD_CAMERA_FOV_DEG, Forward
 from dgaze_st.workflows.demo import dataset_or_synthetic
@@ -13,9 +13,9 @@ from dgaze_st.workflows.pog import run_pog
 
 
 def main(
-    dataset: options.OptionalDataset = None,
+    dataset: training_options.OptionalDataset = None,
     out: options.Out = Path("runs/pog"),
-    forward: options.ForwardAngle = Forward.CUSTOMIZED,
+    forward: training_options.ForwardAngle = Forward.CUSTOMIZED,
     fov: options.FieldOfView = ROAD_CAMERA_FOV_DEG,
     literal: Annotated[bool, Option(help="Rotate the authors' origin about the image's corner, as printed.")] = False,
     objects: options.Objects = None,

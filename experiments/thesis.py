@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from dgaze_st.cli import options
+from dgaze_st.cli import options, training_options
 from dgaze_st.cli.running import run_script
 from dgaze_st.cli.scripts import script_inputs
 from dgaze_st.workflows.pog import run_pog
@@ -10,14 +10,14 @@ from dgaze_st.workflows.studies import run_study, whole_thesis
 
 
 def main(
-    dataset: options.OptionalDataset = None,
+    dataset: training_options.OptionalDataset = None,
     out: options.Out = Path("runs/thesis"),
-    preset: options.Preset = None,
-    iterations: options.Iterations = None,
-    epochs: options.Epochs = None,
-    steps: options.Steps = None,
+    preset: training_options.Preset = None,
+    iterations: training_options.Iterations = None,
+    epochs: training_options.Epochs = None,
+    steps: training_options.Steps = None,
     seed: options.Seed = 0,
-    keep_models: options.KeepModels = None,
+    keep_models: training_options.KeepModels = None,
     objects: options.Objects = None,
 ) -> None:
     """The whole thesis: PoG, the baselines, every method, table and figure. Run again, it goes on where it stopped."""

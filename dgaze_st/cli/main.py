@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from dgaze_st import __version__
+from dgaze_st.cli import dataset_commands
 from dgaze_st.cli import experiment_commands as experiments
 from dgaze_st.cli import recording_commands as recordings
 from dgaze_st.cli.running import new_app, run_app
@@ -26,7 +27,7 @@ def _common(
 
 
 for command in (
-    *(experiments.demo, experiments.prepare, experiments.pretrain, experiments.train, experiments.report),
+    *(experiments.demo, dataset_commands.prepare, experiments.pretrain, experiments.train, experiments.report),
     *(recordings.apply, recordings.calibrate, recordings.predict, recordings.objects),
 ):
     app.command()(command)

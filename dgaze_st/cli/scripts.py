@@ -4,7 +4,7 @@ import inspect
 from pathlib import Path
 from typing import Any
 
-from dgaze_st.cli import options
+from dgaze_st.cli import training_options
 from dgaze_st.cli.experiment_commands import train
 from dgaze_st.cli.running import run_script
 
@@ -19,7 +19,9 @@ def script_inputs(dataset: Path | None, preset: str | None, landmarks: bool = Fa
 def run_method(recipe: str, description: str | None) -> None:
     """`dgaze-st train` for one recipe, with all its options, followed by its plots."""
 
-    def script(dataset: options.OptionalDataset = None, out: options.OptionalOut = None, **others: Any) -> None:
+    def script(
+        dataset: training_options.OptionalDataset = None, out: training_options.OptionalOut = None, **others: Any
+    ) -> None:
         from dgaze_st.evaluation.report import report
 
         dataset, others["preset"] = script_inputs(dataset, others["preset"])

@@ -1,0 +1,55 @@
+"""The command that makes a data set."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from dgaze_st.cli import options
+from dgaze_st.core.choices import (
+    AngleTool,
+    Estimator,
+    Seat,
+    SplitBy,
+)
+
+
+def prepare(
+    source: Annotated[
+        list[Path], Argument(help="DGAZE's or Columbia's folder, a table of images or trips, or a video.")
+    ],
+    out: options.Out,
+    screen: Annotated[str, Option(help="The size of the road image that the labels refer to.")] = "1920x1080",
+    unseen: Annotated[
+        str | None, Option(metavar="A,B,C", help="Drivers to keep out of training; '' for none.  [default: 3 in 20]")
+    ] = None,
+    split_by: Annotated[SplitBy, Option(help="What stays together in one of Sets 1 to 3.")] = SplitBy.FRAME,
+    seed: options.Seed = 0,
+    seat: options.DriverSeat = Seat.LARGEST,
+    angles: options.Angles = Estimator.LANDMARKS,
+    angles_from: options.AnglesFrom = AngleTool.DEGREES,
+    weights: options.Weights = None,
+    models: options.Models = None,
+    landmarks: Annotated[bool, Option(help="Without landmarks there are face crops, but no eyes or angles.")] = True,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Turn videos or images into a data set: crops, labels and splits."""
+    from dgaze_st.core.screen import Screen
+    from dgaze_st.dataset.prepare import prepare
+
+    prepare(
+        source,
+        out,
+        screen=Screen.parse(screen),
+        unseen=None if unseen is None else [name.strip() for name in unseen.split(",") if name.strip()],
+        split_by=split_by,
+        seed=seed,
+        models=models,
+        landmarks=landmarks,
+        seat=seat,
+        angles_from=angles_from,
+        estimator=options.estimator(angles, weights),
+        workers=workers,
+        scheduler=scheduler,
+    )
