@@ -1,0 +1,113 @@
+"""What a result was made from, by content: the one fingerprint that every cache, folder and run keeps."""
+
+import hashlib
+import json
+import os
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import fields, is_dataclass
+from numbers import Integral, Real
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from platformdirs import user_cache_path
+
+from dgaze_st.core.console import progress
+
+_CHARACTERS = 16
+_CHUNK_BYTES = 2**20
+_OPENING_BYTES = 50_000
+"""Opening a file takes about as long as hashing this much."""
+_WORTH_REMEMBERING_BYTES = 20 * 10**6
+_SETTLED_NS = 2 * 10**9
+"""The coarsest clock of a file system. A file changed more recently could change again and keep its time."""
+
+
+def fingerprint(*parts: object) -> str:
+    """Sixteen characters that change whenever the content of a part does, and are the same on every machine.
+
+    A `Path` stands for its bytes, wherever it lies and whatever its name or date; a folder, for the files in it
+    and their names. A string is only ever text, in a table too. Dataclasses, mappings, sequences, tables and
+    arrays count by what they hold; a field with `compare=False` does not count.
+    One file alone gives the start of its SHA-256.
+    """
+    files: list[Path] = []
+    outline = _outline(parts, files)
+    content = _content_of(files)
+    return (content if outline == [{"file": 0}] else _sha256(json.dumps([outline, content])))[:_CHARACTERS]
+
+
+def _outline(part: object, files: list[Path]) -> object:
+    """The part as JSON. Each of its files is added to `files`, and leaves only its number there."""
+    if part is None or isinstance(part, str | bool):
+        return part
+    if isinstance(part, Path):
+        if part.is_dir():
+            inside = {path.relative_to(part).as_posix(): path for path in part.rglob("[!.]*") if path.is_file()}
+            return _outline(inside, files)
+        files.append(part)
+        return {"file": len(files) - 1}
+    if isinstance(part, np.ndarray | np.generic):
+        return _outline(part.tolist(), files)
+    if isinstance(part, Real):
+        return int(part) if isinstance(part, Integral) or float(part).is_integer() else float(part)
+    if isinstance(part, pd.DataFrame | pd.Series):
+        return {"table": _sha256(part.to_csv(index=False, lineterminator="\n", float_format="%.12g"))}
+    if is_dataclass(part):
+        return _outline({field.name: getattr(part, field.name) for field in fields(part) if field.compare}, files)
+    if isinstance(part, Mapping):
+        return {"keys": [[str(key), _outline(part[key], files)] for key in sorted(part, key=str)]}
+    if isinstance(part, set | frozenset):
+        return _outline(sorted(part), files)
+    if isinstance(part, list | tuple):
+        return [_outline(each, files) for each in part]
+    raise TypeError(f"A {type(part).__name__} has no fingerprint.")
+
+
+def _content_of(files: Sequence[Path]) -> str:
+    """Every byte is read once. As in Git, the answer then stands while the files' sizes, times and inodes do."""
+    stamps = [_stamp(path) for path in files]
+    if sum(size + _OPENING_BYTES for size, *_ in stamps) < _WORTH_REMEMBERING_BYTES:
+        return _read(files, stamps)
+    note = user_cache_path("dgaze_st") / "fingerprints" / _sha256(repr([list(map(os.path.abspath, files)), stamps]))
+    with suppress(OSError):
+        if len(known := note.read_text(encoding="ascii")) == len(note.name):
+            return known
+    settled = all(abs(time.time_ns() - changed) > _SETTLED_NS for _, *times, _ in stamps for changed in times)
+    content = _read(files, stamps)
+    if settled:
+        with suppress(OSError):  # Without a writable home, the files are read each time.
+            note.parent.mkdir(parents=True, exist_ok=True)
+            note.write_text(content, encoding="ascii")
+    return content
+
+
+def _stamp(path: Path) -> tuple[int, int, int, int]:
+    try:
+        stat = path.stat()
+    except FileNotFoundError:  # Whoever needs the file names it, with its row.
+        return -1, 0, 0, 0
+    return stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino
+
+
+def _read(files: Sequence[Path], stamps: Sequence[tuple[int, ...]]) -> str:
+    """The SHA-256 of the files end to end. Where there are several, each starts with its size."""
+    content, sizes = hashlib.sha256(), [stamp[0] for stamp in stamps]
+    if not files:
+        return content.hexdigest()
+    with progress("Checking files", sum(sizes) // _CHUNK_BYTES + len(files), "MB", delay_s=2) as bar:
+        for path, size in zip(files, sizes, strict=True):
+            if len(files) > 1 or size < 0:
+                content.update(b"%d:" % size)
+            if size > 0:
+                with path.open("rb", buffering=0) as file:
+                    while chunk := file.read(min(size, _CHUNK_BYTES)):
+                        content.update(chunk)
+                        bar.update()
+    return content.hexdigest()
+
+
+def _sha256(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
