@@ -1,8 +1,10 @@
 """Whose an output folder is: never the user's own, never two commands' at once, never two settings'."""
 
 import json
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ from dgaze_st.core.errors import UserError
 from dgaze_st.core.files import SIGNATURE
 
 _LOCK = ".lock"
+_STAGING = ".staging-"
 
 
 @contextmanager
@@ -30,6 +33,34 @@ def claim_folder(folder: Path, marker: str) -> Iterator[None]:
         raise UserError(f"Another dgaze-st is writing to {folder}. Wait for it, or choose another --out.") from error
     with lock:
         yield
+
+
+@contextmanager
+def staging_folder(folder: Path) -> Iterator[Path]:
+    """An empty place inside a claimed folder, where results wait until `publish` puts them all in place."""
+    for left_by_a_kill in folder.glob(f"{_STAGING}*"):
+        shutil.rmtree(left_by_a_kill, ignore_errors=True)
+    with tempfile.TemporaryDirectory(prefix=_STAGING, dir=folder, ignore_cleanup_errors=True) as name:
+        Path(name).chmod(folder.stat().st_mode)  # A cluster's workers may run as another user of the group.
+        yield Path(name)
+
+
+def publish(staging: Path, folder: Path, last: str, stale: Iterable[Path] = ()) -> None:
+    """Move the staged files into the folder and delete the `stale` ones: all of that, or none if a step fails.
+
+    The file `last` leaves first and comes last, so that even a kill leaves no mixture that looks finished.
+    """
+    staged = [path.relative_to(staging) for path in staging.rglob("[!.]*") if path.is_file()]
+    staged.sort(key=lambda path: path == Path(last))
+    earlier = dict.fromkeys([*(folder / path for path in reversed(staged)), *stale])
+    moves = [(path, staging / f".earlier-{number}") for number, path in enumerate(earlier) if path.is_file()]
+    moves += [(staging / path, folder / path) for path in staged]
+    with ExitStack() as undo:
+        for source, target in moves:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            source.replace(target)
+            undo.callback(target.replace, source)
+        undo.pop_all()
 
 
 def _is_signed(path: Path) -> bool:

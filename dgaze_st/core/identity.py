@@ -43,6 +43,8 @@ def _outline(part: object, files: list[Path]) -> object:
     """The part as JSON. Each of its files is added to `files`, and leaves only its number there."""
     if part is None or isinstance(part, str | bool):
         return part
+    if isinstance(part, bytes):
+        return {"bytes": hashlib.sha256(part).hexdigest()}
     if isinstance(part, Path):
         if part.is_dir():
             inside = {path.relative_to(part).as_posix(): path for path in part.rglob("[!.]*") if path.is_file()}
