@@ -1,7 +1,9 @@
 """The options' choices and defaults. They stand apart so that --help imports nothing heavy."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from enum import StrEnum
+
+from dgaze_st.core.checks import check_number
 
 OBJECT_DETECTOR = "facebook/detr-resnet-50"
 ROAD_CAMERA_FOV_DEG = 65.0
@@ -14,6 +16,13 @@ class Seat(StrEnum):
     LARGEST = "largest"
     LEFT = "left"
     RIGHT = "right"
+
+
+class Faces(StrEnum):
+    """The model that finds faces and their landmarks."""
+
+    MESH = "mesh"
+    DLIB = "dlib"
 
 
 class SplitBy(StrEnum):
@@ -60,11 +69,20 @@ class Thresholds:
     shortest_glance_s: float = 0.15
     """A briefer visit to an area is taken for noise."""
     smoothing_s: float = 0.2
-    longest_gap_s: float = 0.4
-    """A glance goes on through a blink or dropout of up to this length, if it is in the same area afterwards."""
+    longest_gap_s: float = 1.0
+    """A glance goes on through a blink or dropout of up to this length, if the gaze is as it was afterwards."""
     fixation_deg: float = 3.0
     """How far the gaze may stray from a fixation's mean."""
     shortest_fixation_s: float = 0.15
+    road_side_deg: float = 20.0
+    """How far the default area `road` reaches to the left and to the right of forward."""
+    road_up_deg: float = 12.0
+    road_down_deg: float = 12.0
+
+    def __post_init__(self) -> None:
+        for name in (each.name for each in fields(self)):
+            low, high = (0, 60) if name.endswith("_s") else (0.1 if name == "fixation_deg" else 1, 90)
+            check_number(f"--{name.replace('_', '-')}", getattr(self, name), low, high)
 
 
 class AngleTool(StrEnum):

@@ -19,6 +19,7 @@ _NARROWEST_SMOOTHING_DEG = 0.5
 _PEAK_WIDTHS = 2.5
 _SHOULDER_SHARE = 0.45
 _RIVAL_SHARE = 0.85
+_LEAST_DEPTH = 0.02
 
 
 class Origin(NamedTuple):
@@ -58,6 +59,22 @@ def angles_to(points_px: np.ndarray, origin: Origin) -> np.ndarray:
     x, y = np.clip((points_px - np.array(origin[:2])) / origin.z_px, -0.99, 0.99).T
     yaw = np.arcsin(x)
     return np.degrees(np.stack([np.arcsin(np.clip(-y / np.cos(yaw), -1, 1)), yaw], axis=-1))
+
+
+def pinhole_point(angles_deg: np.ndarray, forward_deg: np.ndarray, origin: Origin) -> np.ndarray:
+    """Where a camera of focal length Z0 pictures the gaze: equation 3.4, divided by the depth.
+
+    Pixels then go by the tangent, where equation 3.4's sine never gets further than Z0 from the origin. A gaze that
+    is not in front of the camera gets a point far off the image, on its own side.
+    """
+    gaze = relative_rotation(rotation_matrix(angles_deg), rotation_matrix(forward_deg))[..., 2]
+    return origin.z_px * gaze[..., :2] / np.maximum(gaze[..., 2:], _LEAST_DEPTH) + origin[:2]
+
+
+def pinhole_angles(points_px: np.ndarray, origin: Origin) -> np.ndarray:
+    """The (pitch, yaw) from the forward direction that `pinhole_point` turns into these points."""
+    x, y = ((points_px - np.array(origin[:2])) / origin.z_px).T
+    return np.degrees(np.stack([np.arctan(-y), np.arctan2(x, np.hypot(1, y))], axis=-1))
 
 
 def forward_angle(angles_deg: np.ndarray) -> np.ndarray:
