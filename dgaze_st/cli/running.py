@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import typer
 
-from dgaze_st.core.errors import UserError
+from dgaze_st.core.errors import UserError, is_out_of_memory
 
 
 def new_app(help_text: str | None = None) -> typer.Typer:
@@ -27,10 +27,15 @@ def run_app(app: typer.Typer) -> None:
         app()
     except UserError as error:
         sys.exit(f"Error: {error}")
-    except MemoryError:
-        sys.exit("Error: the memory ran out. Finished work is kept: run the same command on a machine with more.")
-    except OSError as error:  # A full disk, or a folder that may not be written.
-        sys.exit(f"Error: {error}. Finished work is kept: mend this, then run the same command again.")
+    except Exception as error:
+        if is_out_of_memory(error):
+            sys.exit(
+                "Error: the memory ran out. Finished work is kept: run the same command with more memory, "
+                "fewer --workers or a smaller --preset."
+            )
+        if isinstance(error, OSError):  # A full disk, or a folder that may not be written.
+            sys.exit(f"Error: {error}. Finished work is kept: mend this, then run the same command again.")
+        raise
 
 
 def run_script(function: Callable[..., None]) -> None:

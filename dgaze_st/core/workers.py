@@ -12,6 +12,7 @@ from typing import TypeVar
 import loky
 import psutil
 
+from dgaze_st.core.checks import check_count
 from dgaze_st.core.console import NO_BARS
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.limits import memory_limit_bytes
@@ -31,6 +32,10 @@ class Workers:
     """Local processes. By default, as many as the cores, the memory and the amount of work justify."""
     scheduler: str | None = None
     """A Dask scheduler's address. Its workers must see the same files at the same paths."""
+
+    def __post_init__(self) -> None:
+        if self.count is not None:
+            check_count("--workers", self.count)
 
     def run(
         self, work: Callable[[T], R], items: Sequence[T], seconds: Sequence[float], bytes_each: float
