@@ -10,17 +10,23 @@ import psutil
 from dgaze_st.core.errors import UserError
 
 TABLE_BYTES = 500 * 10**6
+WIDE_TABLE_BYTES = 10 * 10**9
+"""A table of which only a few columns are read. OpenFace writes about 600 MB an hour."""
 TABLE_CELLS = 60 * 10**6
 TABLE_LINES = 5 * 10**6
+LINE_CHARACTERS = 10**7
+WORKBOOK_BYTES = 50 * 10**6
+"""Unpacked. A workbook is held in memory whole."""
+WORKBOOK_CELLS = 2 * 10**6
 IMAGE_PIXELS = 210 * 10**6
 VIDEO_PIXELS = 40 * 10**6
 """8K has 35 million."""
 SCREEN_SIDE_PX = 16_384
 
 
-def refuse_large_file(path: Path) -> None:
-    if path.stat().st_size > TABLE_BYTES:
-        raise UserError(f"{path} is larger than {TABLE_BYTES // 10**6} MB, the limit for a table.")
+def refuse_large_file(path: Path, limit: int = TABLE_BYTES) -> None:
+    if path.is_file() and path.stat().st_size > limit:
+        raise UserError(f"{path} is larger than {limit // 10**6:,} MB, the limit for a table.")
 
 
 def refuse_large_picture(name: object, width: int, height: int, limit: int) -> None:

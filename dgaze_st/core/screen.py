@@ -4,9 +4,15 @@ import re
 from typing import NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.limits import SCREEN_SIDE_PX
+
+_LARGEST_SHARE = 1.5
+"""Labels that are all this small are shares of the screen."""
+_MOST_OUTSIDE_SHARE, _FEW_LABELS = 0.3, 50
+_MOST_FAR_SHARE, _NEAR_EDGE_SHARE = 0.15, 0.05
 
 
 class Screen(NamedTuple):
@@ -30,3 +36,20 @@ class Screen(NamedTuple):
 
 
 DGAZE_SCREEN = Screen()
+
+
+def check_labels(points: pd.DataFrame, screen: Screen, source: object) -> None:
+    """Refuse labels, not yet clamped, that are not pixels on this screen. A few may lie just outside, as DGAZE's do."""
+    points_px = points[["x", "y"]].dropna().to_numpy(float)
+    if points_px.any() and abs(points_px).max() <= _LARGEST_SHARE:
+        raise UserError(
+            f"Every label of {source} lies between 0 and 1, or nearly. x and y must be pixels on the road image."
+        )
+    beyond = (abs(screen.clamp(points_px) - points_px) / screen).max(axis=1)
+    outside, far = np.count_nonzero(beyond), np.count_nonzero(beyond > _NEAR_EDGE_SHARE)
+    if outside > max(_MOST_OUTSIDE_SHARE * len(beyond), _FEW_LABELS) or far > max(_MOST_FAR_SHARE * len(beyond), 1):
+        raise UserError(
+            f"{outside:,} of the {len(beyond):,} labels of {source} lie outside the {screen.width}x{screen.height} "
+            "screen. Count x and y in its pixels, from the top left corner. For prepare, --screen gives its size; "
+            "a model keeps that of its data set."
+        )

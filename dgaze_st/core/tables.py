@@ -21,6 +21,7 @@ EYES = ["left_eye", "right_eye"]
 CROPS = ["face", *EYES]
 SPLITS = ["set1", "set2", "set3", "unseen"]
 OK = "ok"
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 _TEXT = [
     *("sample_id", "driver", "clip", "trip", "status", "split", "source", "angle_source"),
@@ -52,7 +53,7 @@ def spreadsheet_safe(table: pd.DataFrame) -> pd.DataFrame:
     """Put an apostrophe before any text, in a cell or a header, that a spreadsheet would run as a formula."""
 
     def as_text(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+        return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
 
     texts = {name: table[name].map(as_text) for name in table.select_dtypes(["str", "object"])}
     return table.assign(**texts).rename(columns=as_text)

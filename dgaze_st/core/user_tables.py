@@ -1,63 +1,111 @@
 """The one reader for tables that people bring, as spreadsheets and scripts really save them."""
 
-import csv
-import io
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.limits import TABLE_CELLS, TABLE_LINES, refuse_large_file
+from dgaze_st.core.headers import column_name, name_columns, refuse_near_misses
+from dgaze_st.core.limits import TABLE_BYTES, TABLE_CELLS, TABLE_LINES, WIDE_TABLE_BYTES, refuse_large_file
+from dgaze_st.core.sheets import Row, Sheet, note, open_sheets
+from dgaze_st.core.tables import FORMULA_STARTS
 
-_DELIMITERS = ",;\t|"
 _LINES_SEARCHED = 30
-_MISSING_NUMBER = ["", "na", "n/a", "#n/a", "nan", "null", "none"]
+_MISSING_NUMBER = ["", "na", "n/a", "#n/a", "nan", "-nan", "-nan(ind)", "null", "none"]
+_CLOCK = r"[-+]?(?:\d{1,4}:[0-5]?\d|\d{1,5}):[0-5]\d(?:\.\d+)?"
+_YES, _NO = ["yes", "y", "true", "1", "1.0"], ["no", "n", "false", "0", "0.0"]
 
 
-def read_user_table(path: Path, required: Sequence[str], numbers: Sequence[str] = ()) -> pd.DataFrame:
-    """Read a CSV whose index becomes each row's line in the file.
+@dataclass(frozen=True)
+class _Header:
+    sheet: Sheet
+    line: int
+    cells: list[str]
 
-    Headers are put in lower case with underscores. The columns in `numbers` become floats and the rest stay text;
-    an empty cell is missing. A title above the header, empty rows and unnamed columns are passed over.
+
+def read_user_table(
+    path: Path,
+    required: Sequence[str],
+    numbers: Sequence[str] = (),
+    *,
+    optional: Sequence[str] = (),
+    others: bool = True,
+    allow_empty: bool = False,
+) -> pd.DataFrame:
+    """Read a CSV or a workbook. The index is each row's line in the file, and an empty cell is missing.
+
+    `required`, `numbers` and `optional` name every column that the caller reads, so that a near miss of one is taken
+    or refused. `numbers` become floats, and may be clock times where the name ends in `_s`. The rest stay text. Other
+    columns come in lower case with underscores, or with `others=False` are not read at all.
     """
-    text = _read_text(path)
-    delimiter, header_line, header = _find_header(text, required)
-    if missing := [name for name in required if name not in header]:
-        found = ", ".join(header)[:200]
+    refuse_large_file(path, TABLE_BYTES if others else WIDE_TABLE_BYTES)
+    known = list(dict.fromkeys([*required, *numbers, *optional]))
+    header = _find_header(path, open_sheets(path, with_names=others or bool({*known} - {*numbers})), required, known)
+    names = name_columns(header.cells, known)
+    refuse_near_misses(path, header.cells, known, required)
+    if missing := [name for name in required if name not in names]:
+        found = ", ".join(filter(None, names))[:200]
         raise UserError(f"{path} has no column {' or '.join(map(repr, missing))}. Its columns are: {found}.")
-    lines = text.count("\n")
-    if lines > TABLE_LINES or max(lines * len(header), text.count(delimiter)) > TABLE_CELLS:
-        raise UserError(f"{path} is over the limits for a table: {TABLE_LINES:,} lines and {TABLE_CELLS:,} cells.")
-    try:
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        rows = dict((reader.line_num, [cell.strip() for cell in row]) for row in reader)  # noqa: C402
-    except csv.Error as error:
-        raise UserError(f"{path} cannot be read as CSV: {error}.") from error
 
-    repeated_header = rows.pop(header_line)
-    rows = {line: row for line, row in rows.items() if line > header_line and any(row) and row != repeated_header}
-    if not rows:
+    kept = [place for place, name in enumerate(names) if others or name in known]
+    _refuse_long_table(path, header.sheet, len(kept))
+    rows = {line: [cells[place].strip() for place in kept] for line, cells in _rows_under(path, header)}
+    if not rows and not allow_empty:
         raise UserError(f"{path} has a header but no rows.")
-    for line, row in rows.items():
-        if any(row[len(header) :]):
-            raise UserError(f"{path}, line {line}: {len(row)} cells, but the header has {len(header)}.")
-    table = pd.DataFrame([(row + [""] * len(header))[: len(header)] for row in rows.values()], list(rows), header)
-    table = table.loc[:, [bool(name) and not name.startswith("unnamed:") for name in header]]
+    table = _without_unnamed(path, pd.DataFrame(list(rows.values()), list(rows), [names[at] for at in kept], "str"))
     if table.columns.has_duplicates:
         raise UserError(f"{path} has the column {table.columns[table.columns.duplicated()][0]!r} twice.")
+    _refuse_totals(path, table)
+    parsed = parse_numbers(path, table.filter(numbers), header.sheet.delimiter)
+    text = table.drop(columns=parsed).replace(f"^'(?=[{re.escape(''.join(FORMULA_STARTS))}])", "", regex=True)
+    return text.mask(text == "").join(parsed)[table.columns]
 
-    numeric = [name for name in numbers if name in table]
-    parsed = _parse_numbers(path, table[numeric], delimiter)
-    return table.mask(table == "").assign(**parsed)
+
+def read_cells(path: Path, delimiter: str = "\t") -> pd.DataFrame:
+    """A file with no header, as text. The columns count from 0, and the index is each row's line."""
+    refuse_large_file(path)
+    sheet = next(each for each in open_sheets(path) if each.delimiter in (None, delimiter))
+    _refuse_long_table(path, sheet, max((len(cells) for _, cells in sheet.rows()), default=0))
+    rows = {line: [cell.strip() for cell in cells] for line, cells in sheet.rows() if "".join(cells).strip()}
+    return pd.DataFrame(list(rows.values()), list(rows), dtype="str").fillna("")
 
 
 def has_column(path: Path, name: str) -> bool:
-    return name in _find_header(_read_text(path, csv.field_size_limit()), [name])[2]
+    return bool(columns_among(path, [name]))
+
+
+def columns_among(path: Path, names: Sequence[str]) -> set[str]:
+    """Those of the `names` that the table has. Only its start is read."""
+    header = _find_header(path, open_sheets(path, with_names=False), (), names)
+    return set(names) & set(name_columns(header.cells, names))
+
+
+def parse_numbers(path: Path, cells: pd.DataFrame, delimiter: str | None = None) -> pd.DataFrame:
+    """Floats from text. A decimal comma is read as one only where the file leaves no doubt."""
+    if cells.empty:
+        return cells.astype(float)
+    cells = cells.fillna("")
+    _refuse_doubtful_marks(path, pd.concat([cells[name] for name in cells]), delimiter)
+    parsed = {}
+    for name, column in cells.items():
+        plain = column.str.replace(",", ".").str.replace("\N{MINUS SIGN}", "-")
+        values, expected = pd.to_numeric(plain, errors="coerce").astype(float), "a number"
+        if str(name).endswith("_s"):
+            values, expected = values.fillna(_clock_seconds(path, plain[values.isna()])), "seconds, mm:ss or h:mm:ss"
+        odd = column[~np.isfinite(values)]
+        if (wrong := ~odd.str.lower().isin(_MISSING_NUMBER)).any():
+            refuse_rows(path, wrong, f"{name} is {odd[wrong.idxmax()]!r}, which is not {expected}")
+        parsed[name] = values
+    return pd.DataFrame(parsed)
 
 
 def refuse_rows(path: Path, wrong: pd.Series, problem: str) -> None:
@@ -100,12 +148,30 @@ def refuse_two_spellings(names: Iterable[str], kind: str) -> None:
             raise UserError(f"Are the {kind} {first!a} and {name!a} the same? Spell them alike, or clearly apart.")
 
 
-def one_of(path: Path, cells: pd.Series, choices: Sequence[str]) -> pd.Series:
+def one_of(path: Path, cells: pd.Series, choices: Sequence[str], expected: str = "") -> pd.Series:
     """A column of fixed words, whatever their case and spacing."""
     words = cells.map(lambda cell: re.sub(r"[\s_]", "", cell.lower()), na_action="ignore")
     wrong = words.notna() & ~words.isin(list(map(str, choices)))
-    refuse_rows(path, wrong, f"{cells.name} is {cells[wrong.idxmax()]!r}, not one of {', '.join(choices)}")
+    if wrong.any():
+        expected = expected or f"one of {', '.join(choices)}"
+        refuse_rows(path, wrong, f"{cells.name} is {cells[wrong.idxmax()]!r}, not {expected}")
     return words
+
+
+def yes_or_no(path: Path, cells: pd.Series) -> pd.Series:
+    """A column of yes and no, true and false, or 1 and 0. An empty cell stays missing."""
+    words = one_of(path, cells, _YES + _NO, "yes or no")
+    return words.isin(_YES).astype("boolean").mask(words.isna())
+
+
+def refuse_radians(path: Path, angles_deg: pd.DataFrame) -> None:
+    """Angles in degrees that all lie within pi of zero were almost surely written in radians."""
+    sizes = angles_deg.abs().stack().dropna()
+    if sizes.nunique() > 1 and sizes.max() <= np.pi + 0.005 and (sizes % 1 > 0).any():
+        raise UserError(
+            f"{path}: no value of {' or '.join(angles_deg.dropna(axis=1, how='all'))} is beyond {sizes.max():.2f}, so "
+            "they look like radians. They must be degrees: multiply them by 57.3."
+        )
 
 
 def existing_files(path: Path, cells: pd.Series) -> pd.Series:
@@ -118,47 +184,85 @@ def existing_files(path: Path, cells: pd.Series) -> pd.Series:
     return files.reindex(cells.index)
 
 
-def column_name(header: str) -> str:
-    return re.sub(r"[\s-]+", "_", header.strip().lower())
+def _find_header(path: Path, sheets: Sequence[Sheet], required: Sequence[str], known: Sequence[str]) -> _Header:
+    """The first row that holds the most of the required columns, then of the known ones, then of any."""
+
+    def fit(header: _Header) -> tuple[int, int, int]:
+        names = set(name_columns(header.cells, known)) - {""}
+        return len(names & {*required}), len(names & {*known}), len(names) * (not _has_number(header.cells))
+
+    found, faults = [], []
+    for sheet in sheets:
+        starts: list[_Header] = []
+        try:
+            starts.extend(_Header(sheet, *row) for row in islice(sheet.rows(), _LINES_SEARCHED))
+        except UserError as fault:  # It may come of the wrong delimiter. If not, reading the rows meets it again.
+            faults.append(fault)
+        with suppress(ValueError):
+            found.append(max((each for each in starts if "".join(each.cells).strip()), key=fit))
+    if not found:
+        raise faults[0] if faults else UserError(f"{path} is empty.")
+    best = max(found, key=fit)
+    if faults and fit(best)[0] < len(required) and len(faults) == len(sheets):
+        raise faults[0]
+    rivals = [each.sheet.title for each in found if each.sheet.title and fit(each)[0] == len(required) > 0]
+    if len(rivals) > 1:
+        raise UserError(f"{path} has such a table on the sheets {rivals[0]!r} and {rivals[1]!r}. Keep it to one sheet.")
+    return best
 
 
-def _names(cells: Sequence[str]) -> list[str]:
-    return list(map(column_name, cells))
+def _has_number(cells: Sequence[str]) -> bool:
+    return any(re.fullmatch(r"-?[\d.,:]+", cell.strip()) for cell in cells)
 
 
-def _read_text(path: Path, characters: int = -1) -> str:
-    if not path.is_file():
-        raise UserError(f"There is no file {path}.")
-    refuse_large_file(path)
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(characters)
-    except UnicodeDecodeError as error:
-        raise UserError(f"{path} is not a table in UTF-8 text. Save it as 'CSV UTF-8'.") from error
-    if not text.strip():
-        raise UserError(f"{path} is empty.")
-    return text
+def _refuse_long_table(path: Path, sheet: Sheet, width: int) -> None:
+    if sheet.delimiter:
+        with path.open("rb") as file:
+            lines = sum(block.count(b"\n") for block in iter(partial(file.read, 2**20), b""))
+        if lines > TABLE_LINES or lines * width > TABLE_CELLS:
+            raise UserError(f"{path} is over the limits for a table: {TABLE_LINES:,} lines and {TABLE_CELLS:,} cells.")
 
 
-def _find_header(text: str, required: Sequence[str]) -> tuple[str, int, list[str]]:
-    """The delimiter, line and names of the first row that holds the most of the required columns."""
-    candidates = [
-        (delimiter, number, _names(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])))
-        for number, line in enumerate(text[: csv.field_size_limit()].split("\n")[:_LINES_SEARCHED], start=1)
-        for delimiter in _DELIMITERS
-    ]
-    return max(candidates, key=lambda found: (len(set(required) & set(found[2])), sum(map(bool, found[2]))))
+def _rows_under(path: Path, header: _Header) -> Iterator[Row]:
+    """Each as wide as the header. Empty rows, and the header's repeats where files were joined, are passed over."""
+    width, delimiter, titles = len(header.cells), header.sheet.delimiter, [*map(column_name, header.cells)]
+    for line, cells in header.sheet.rows():
+        if not (text := (delimiter or "").join(cells)).strip(f" \t\n\xa0{delimiter or ''}"):
+            continue
+        if delimiter and "\n" in text and sum(part.count(delimiter) >= width - 1 for part in text.split("\n")) > 1:
+            raise UserError(f'{path}, line {line}: a quote (") opens and does not close until a later row.')
+        if line < header.line and sum(map(bool, cells)) == width > 2 and _has_number(cells):
+            raise UserError(f"{path}, line {line}: this row stands above the header, on line {header.line}.")
+        if line <= header.line or (column_name(cells[0]) == titles[0] and [*map(column_name, cells)] == titles):
+            continue
+        if "".join(cells[width:]).strip():
+            raise UserError(f"{path}, line {line}: {len(cells)} cells, but the header has {width}.")
+        yield line, cells + [""] * (width - len(cells))
 
 
-def _parse_numbers(path: Path, cells: pd.DataFrame, delimiter: str) -> dict[str, pd.Series]:
-    """Floats from text. A decimal comma is read as one only where the file leaves no doubt."""
-    if cells.columns.empty:
-        return {}
-    every = pd.concat([cells[name] for name in cells])
-    commas, points = (every[every.str.contains(mark, regex=False)] for mark in ",.")
-    grouped = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
+def _without_unnamed(path: Path, table: pd.DataFrame) -> pd.DataFrame:
+    """The first may be the row numbers that pandas and R write."""
+    unnamed = np.array([not name or name.startswith("unnamed:") for name in table.columns], bool)
+    for place in np.flatnonzero(unnamed):
+        if not table.iloc[:, place].str.fullmatch(r"\d*" if place == 0 else "").all():
+            note(f"column {place + 1} of {path} has no name, and is not read.")
+    return table.loc[:, ~unnamed]
+
+
+def _refuse_totals(path: Path, table: pd.DataFrame) -> None:
+    """A spreadsheet's sum has its word in the first column, or in the first cell that the last row fills."""
+    if len(table) > 1:
+        totals = table.iloc[:, 0].str.fullmatch(r"(?i)(grand |sub-?)?totals?:?")
+        last = next(filter(None, table.iloc[-1]), "")
+        if re.fullmatch(r"(?i)((grand )?totals?|sum|mean|average):?", last) and (table == last).sum(axis=None) == 1:
+            totals.iloc[-1] = True
+        refuse_rows(path, totals, "this row looks like a total of the others. Delete it, or give it another name")
+
+
+def _refuse_doubtful_marks(path: Path, cells: pd.Series, delimiter: str | None) -> None:
+    commas, points = (cells[cells.str.contains(mark, regex=False)] for mark in ",.")
     doubtful = points if delimiter == ";" else commas
-    if len(doubtful) and doubtful.str.fullmatch(grouped).all():
+    if len(doubtful) and doubtful.str.fullmatch(r"[-+]?[1-9]\d{0,2}[.,]\d{3}").all():
         raise UserError(
             f"{path}, line {doubtful.index[0]}: {doubtful.iloc[0]!r} could be a decimal or thousands. "
             "Save it with commas between cells, a decimal point and no thousands separator."
@@ -168,10 +272,14 @@ def _parse_numbers(path: Path, cells: pd.DataFrame, delimiter: str) -> dict[str,
             f"{path}, line {commas.index[0]}: {commas.iloc[0]!r} has a comma, but {points.iloc[0]!r} on line "
             f"{points.index[0]} has a point. Use one decimal mark and no thousands separator."
         )
-    parsed = {}
-    for name, column in cells.items():
-        plain = column.str.replace(",", ".").str.replace("\N{MINUS SIGN}", "-")
-        parsed[name] = pd.to_numeric(plain, errors="coerce").astype(float)
-        wrong = ~np.isfinite(parsed[name]) & ~column.str.lower().isin(_MISSING_NUMBER)
-        refuse_rows(path, wrong, f"{name} is {column[wrong.idxmax()]!r}, which is not a number")
-    return parsed
+
+
+def _clock_seconds(path: Path, cells: pd.Series) -> pd.Series:
+    """Of the cells that are `mm:ss` or `h:mm:ss`."""
+    clocks = cells[cells.str.fullmatch(_CLOCK)]
+    # Excel turns a typed 25:30 into 25:30:00.
+    if (stretched := clocks.str.fullmatch(r"(2[4-9]|[3-9]\d|\d{3,}):\d\d:00")).any():
+        problem = f"{cells.name} is {clocks[stretched.idxmax()]!r}, which is over a day. For minutes, type 0:mm:ss"
+        refuse_rows(path, stretched, problem)
+    with_hours = clocks.str.replace(r"^([-+]?)(?=\d+:[^:]+$)", r"\g<1>0:", regex=True).str.lstrip("+")
+    return pd.to_timedelta(with_hours).dt.total_seconds()

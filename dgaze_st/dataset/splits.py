@@ -1,7 +1,6 @@
 """The four splits of the thesis's Table 3.2, and folds by person for studies."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,6 @@ import pandas as pd
 from dgaze_st.core.choices import SplitBy
 from dgaze_st.core.datasets import Dataset
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.files import digest
 from dgaze_st.core.tables import OK, has_label
 
 UNSEEN_SHARE = 3 / 20
@@ -86,7 +84,7 @@ def with_all_labels(dataset: Dataset) -> Dataset:
     """Every labelled row of the training drivers joins Set 3."""
     rows = dataset.manifest
     labelled = has_label(rows) & (rows["split"] != "unseen")
-    return _with_rows(dataset, rows.assign(split=rows["split"].mask(labelled, "set3")))
+    return dataset.with_splits(rows.assign(split=rows["split"].mask(labelled, "set3")))
 
 
 def person_folds(dataset: Dataset, count: int, seed: int) -> list[Dataset]:
@@ -99,10 +97,6 @@ def person_folds(dataset: Dataset, count: int, seed: int) -> list[Dataset]:
 
     folds = [np.array(people)[held] for _, held in KFold(count, shuffle=True, random_state=seed).split(people)]
     return [
-        _with_rows(dataset, rows.assign(split=rows["split"].mask(rows["driver"].isin(each), "unseen")))
+        dataset.with_splits(rows.assign(split=rows["split"].mask(rows["driver"].isin(each), "unseen")))
         for each in folds
     ]
-
-
-def _with_rows(dataset: Dataset, rows: pd.DataFrame) -> Dataset:
-    return replace(dataset, manifest=rows, data_hash=digest(dataset.data_hash, list(rows["split"])))

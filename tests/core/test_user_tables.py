@@ -48,7 +48,6 @@ def test_tables_as_people_save_them(tmp_path, text):
         ('driver,yaw_deg\na,"1,234"\n', "decimal or thousands"),
         ("driver;yaw_deg\na;1.234\n", "decimal or thousands"),
         ("driver;yaw_deg\na;1,5\nb;2.5\n", "one decimal mark"),
-        ("driver,yaw_deg\nRenée,1\n".encode("cp1252"), "not a table in UTF-8"),
     ],
 )
 def test_what_is_wrong_or_ambiguous_is_named(tmp_path, text, message):
