@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 
 import av
 import numpy as np
@@ -11,6 +10,7 @@ from av.video.reformatter import VideoReformatter
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.limits import VIDEO_PIXELS, refuse_large_picture
 from dgaze_st.vision.frames import Converters, Frame
+from dgaze_st.vision.recording import Recording, RecordingLike
 
 _FALLBACK_RATE_HZ = 25
 _RESTART_S = 1.0
@@ -41,8 +41,9 @@ class _Clock:
 class Video:
     """Iterate over it for the frames. Afterwards `damage` says what could not be read, if anything."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, source: RecordingLike) -> None:
+        self.recording = Recording.of(source)
+        self.path = path = self.recording.path
         self.damage: str | None = None
         with self._open() as container:
             stream = self._stream(container)

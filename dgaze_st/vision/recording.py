@@ -1,0 +1,188 @@
+"""What one camera recorded: which files, which track or part of the picture, which way up, and at what rate."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from numbers import Real
+from pathlib import Path
+from string import ascii_lowercase
+from typing import Any, Self
+
+from dgaze_st.core.errors import UserError
+from dgaze_st.core.files import PathLike
+
+VIDEO_SUFFIXES = frozenset(
+    re.findall(
+        r"\S+",
+        """.264 .265 .3gp .asf .avi .dav .dv .flv .h264 .h265 .hevc .m2t .m2ts .m4v .mjpeg .mjpg .mkv .mod .mov .mp4
+        .mpeg .mpg .mts .mxf .nut .ogv .ts .vob .webm .wmv .y4m""",
+    )
+)
+IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
+NAMED_REGIONS = {
+    "left": (0, 0, 0.5, 1),
+    "right": (0.5, 0, 1, 1),
+    "top": (0, 0, 1, 0.5),
+    "bottom": (0, 0.5, 1, 1),
+    "top-left": (0, 0, 0.5, 0.5),
+    "top-right": (0.5, 0, 1, 0.5),
+    "bottom-left": (0, 0.5, 0.5, 1),
+    "bottom-right": (0.5, 0.5, 1, 1),
+}
+"""Left, top, right and bottom, as shares of the picture."""
+_SMALLEST_REGION_PX = 16
+_FPS_RANGE = (0.01, 1000)
+_MOST_THUMBNAILS_PER_VIDEO = 4
+
+
+@dataclass(frozen=True)
+class Recording:
+    """Make one with `Recording.of`, and read it with `Video`."""
+
+    files: tuple[Path, ...]
+    """Videos that follow each other, or one image for each frame."""
+    track: int | None = None
+    """Which of a file's video tracks, counted from 1."""
+    region: str | None = None
+    """A part of the picture as a player shows it: one of `NAMED_REGIONS`, or `X,Y,WIDTH,HEIGHT` in pixels."""
+    turn: int = 0
+    """Degrees clockwise by which the region must still be turned to stand upright."""
+    mirror: bool = False
+    """The upright picture is a mirror image, and must be flipped back."""
+    fps: float | None = None
+    """Frames a second, in place of the files' own times."""
+
+    def __post_init__(self) -> None:
+        """Check the settings, and give each one spelling, so that equal recordings compare equal."""
+        if self.track is not None and not (isinstance(self.track, Real) and self.track >= 1 and self.track % 1 == 0):
+            raise UserError(f"The track is {self.track}, but video tracks are counted 1, 2 and so on.")
+        if self.turn not in (0, 90, 180, 270, -90):
+            raise UserError(f"The turn is {self.turn}, but must be 90, 180 or 270 degrees, clockwise.")
+        if self.mirror not in (True, False):
+            raise UserError(f"mirror is {self.mirror!r}, but must be True or False.")
+        slowest, fastest = _FPS_RANGE
+        if self.fps is not None and not (isinstance(self.fps, Real) and slowest <= float(self.fps) <= fastest):
+            raise UserError(f"The fps is {self.fps}, but must be from {slowest} to {fastest} frames a second.")
+        tidy = {
+            "track": self.track and int(self.track),
+            "region": None if self.region is None else _tidy_region(self.region),
+            "turn": int(self.turn) % 360,
+            "mirror": bool(self.mirror),
+            "fps": self.fps and float(self.fps),
+        }
+        for name, value in tidy.items():
+            object.__setattr__(self, name, value)
+
+    @classmethod
+    def of(cls, source: "RecordingLike | Sequence[PathLike]", **settings: Any) -> "Recording":
+        """From a file, a folder, a pattern such as `card/*_I.mp4`, or a list of those in their order."""
+        if isinstance(source, Recording):
+            return replace(source, **settings)
+        paths = [source] if isinstance(source, str | os.PathLike) else source
+        return cls(tuple(file for path in paths for file in _files_at(Path(path))), **settings)
+
+    @property
+    def is_frames(self) -> bool:
+        return self.files[0].suffix.lower() in IMAGE_SUFFIXES
+
+    @property
+    def path(self) -> Path:
+        """The file, or the folder of the first of several."""
+        return self.files[0] if len(self.files) == 1 else self.files[0].parent
+
+    @property
+    def name(self) -> str:
+        return Path(os.path.abspath(self.path)).name
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Those that are not at their defaults."""
+        return {name: value for name, value in vars(self).items() if value and name != "files"}
+
+    def absolute(self) -> Self:
+        return replace(self, files=tuple(file.absolute() for file in self.files))
+
+    def to_json(self) -> str | dict[str, Any]:
+        """One file with no settings is just its path. A whole folder of frames is named by the folder."""
+        if len(self.files) == 1 and not self.settings:
+            return str(self.path)
+        whole_folder = self.is_frames and tuple(_media_among(list(self.path.glob("*")))) == self.files
+        return {"files": [str(each) for each in ([self.path] if whole_folder else self.files)], **self.settings}
+
+    @classmethod
+    def from_json(cls, stored: str | Mapping[str, Any]) -> Self:
+        """Files that have gone are no error here, only once they are read."""
+        settings = {"files": [stored]} if isinstance(stored, str) else dict(stored)
+        paths = list(map(Path, settings.pop("files")))
+        frames = _media_among(list(paths[0].glob("*"))) if paths[0].is_dir() else []
+        return cls(tuple(frames or paths), **settings)
+
+    def __str__(self) -> str:
+        details = [f"{len(self.files):,} files"] if len(self.files) > 1 else []
+        details += [f"{name} {value}" for name, value in self.settings.items() if name in ("track", "region")]
+        return f"{self.path} ({', '.join(details)})" if details else str(self.path)
+
+
+RecordingLike = Recording | PathLike
+
+
+def natural_key(path: PathLike) -> list[list[Any]]:
+    """Sorts 2.mp4 before 10.mp4, and clip.mp4 before clip (1).mp4."""
+    path = Path(path)
+    pieces = (re.split(r"(\d+)", part.casefold()) for part in (*path.parent.parts, path.stem, path.suffix))
+    return [[int(piece) if place % 2 else piece for place, piece in enumerate(each)] for each in pieces]
+
+
+def is_series(paths: Sequence[Path]) -> bool:
+    """Whether the paths differ only by numbers, or by a last letter that runs a, b, c."""
+    stems = sorted(str(path.with_suffix("")).casefold() for path in paths)
+    lettered = stems == [stems[0][:-1] + letter for letter in ascii_lowercase[: len(stems)]]
+    return len(set(stems)) == len(stems) and (lettered or len(set(map(_letters, stems))) == 1)
+
+
+def _letters(stem: str) -> str:
+    return re.sub(r"[\W\d_]", "", stem).replace("gopr", "gp")  # A GoPro goes on from GOPR0001 to GP010001.
+
+
+def _files_at(path: Path) -> list[Path]:
+    if path.is_dir():
+        files = _media_among(list(path.iterdir()))
+        if not files:
+            raise UserError(f"The folder {path} holds no videos and no frames. Its subfolders are not searched.")
+        if not is_series(files):
+            other = next((each for each in files if _letters(each.stem) != _letters(files[0].stem)), files[1])
+            pattern = re.sub(r"\d(.*\d)?", "*", other.stem) + other.suffix
+            raise UserError(
+                f"{path} holds files that may be from different cameras or drives, such as {files[0].name} and "
+                f"{other.name}. Choose with a pattern in quotes, such as '{path / pattern}', or take them all, in "
+                f"the order of their names, with '{path / '*'}'."
+            )
+        return files
+    if path.exists() or not re.search(r"[*?]", path.name):
+        return [path]
+    if not (files := _media_among(list(path.parent.glob(path.name.replace("[", "[[]"))))):
+        raise UserError(f"No video or frame matches {path}.")
+    return files
+
+
+def _media_among(paths: list[Path]) -> list[Path]:
+    """The videos or the frames, in natural order. Cameras leave thumbnails and hidden files beside their videos."""
+    shown = sorted((path for path in paths if not path.name.startswith(".")), key=natural_key)
+    videos, images = (
+        [path for path in shown if path.suffix.lower() in suffixes] for suffixes in (VIDEO_SUFFIXES, IMAGE_SUFFIXES)
+    )
+    return images if len(images) > _MOST_THUMBNAILS_PER_VIDEO * len(videos) else videos
+
+
+def _tidy_region(region: str | Sequence[int]) -> str:
+    text = region.strip().lower() if isinstance(region, str) else ",".join(map(str, region))
+    if (word := re.sub(r"[\s_]+", "-", text)) in NAMED_REGIONS:
+        return word
+    numbers = re.split(r"[\s,;]+", text)
+    if len(numbers) != 4 or not all(map(str.isdecimal, numbers)) or min(map(int, numbers[2:])) < _SMALLEST_REGION_PX:
+        raise UserError(
+            f"The region is {region!r}. Give X,Y,WIDTH,HEIGHT in whole pixels, at least {_SMALLEST_REGION_PX} wide "
+            f"and high, or one of {', '.join(NAMED_REGIONS)}."
+        )
+    return ",".join(str(int(number)) for number in numbers)
