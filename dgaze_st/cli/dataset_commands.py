@@ -35,14 +35,13 @@ def prepare(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Turn videos or images into a data set: crops, labels and splits."""
-    from dgaze_st.core.screen import Screen
     from dgaze_st.dataset.prepare import prepare
 
     prepare(
         source,
         out,
-        screen=Screen.parse(screen),
-        unseen=None if unseen is None else [name.strip() for name in unseen.split(",") if name.strip()],
+        screen=screen,
+        unseen=unseen,
         split_by=split_by,
         seed=seed,
         models=models,

@@ -29,6 +29,7 @@ class Study:
         """For the folder's record. `names` are the recordings that gave results, which a later command must keep."""
         return {
             "sources": [describe_place(source, self.out) for source in self.sources],
+            "tables": self._source_samples(),
             "recordings": {name: samples for name, samples in self._samples.items() if name in names},
         }
 
@@ -49,6 +50,9 @@ class Study:
         now = [describe_place(source, self.out) for source in self.sources]
         return any(old[way] == new[way] for old in stored["sources"] for new in now for way in ("path", "from_here"))
 
+    def has_same_tables(self, stored: Mapping[str, Any]) -> bool:
+        return bool(stored["tables"]) and stored["tables"] == self._source_samples()
+
     def refuse_another(self, lost: Collection[str], count: int, in_place: bool) -> None:
         """A study goes on while half of its `count` recordings stay. Only its own source may replace the others."""
         replaced = [name for name in lost if name in self.recordings]
@@ -58,6 +62,9 @@ class Study:
                 f"{self.out} holds the results of another study: its {min(replaced or lost)!r} was made from "
                 f"another file, which is not in {', '.join(map(str, self.sources))}{others}. Choose another --out."
             )
+
+    def _source_samples(self) -> list[str]:
+        return [sample_of(source) for source in self.sources if source.is_file()]
 
     @cached_property
     def _samples(self) -> dict[str, list[str]]:

@@ -3,22 +3,26 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
+from dgaze_st.core.checks import check_choice, check_seed
 from dgaze_st.core.choices import AngleTool, Seat, SplitBy
 from dgaze_st.core.console import say
 from dgaze_st.core.datasets import FORMAT_VERSION, MANIFEST, RECORD, Dataset
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.files import PathLike, read_versioned_json, write_record
-from dgaze_st.core.folders import claim_folder, refuse_other_settings
+from dgaze_st.core.files import PathLike, atomic, write_record
+from dgaze_st.core.folders import claim_folder
 from dgaze_st.core.screen import DGAZE_SCREEN, Screen
-from dgaze_st.core.tables import OK, POINT, SPLITS, has_label, read_table, write_table
+from dgaze_st.core.studies import Study
+from dgaze_st.core.tables import OK, POINT, SPLITS, has_label, write_table
 from dgaze_st.core.workers import Workers
 from dgaze_st.dataset.clips import Clip
 from dgaze_st.dataset.contact_sheet import write_contact_sheet
 from dgaze_st.dataset.extraction import AngleEstimator, clip_key
 from dgaze_st.dataset.gathering import gather
+from dgaze_st.dataset.rerun import EarlierDataset, clip_name, clip_names, study_of
 from dgaze_st.dataset.sources import read_sources
 from dgaze_st.dataset.splits import assign_splits, check_unseen
 from dgaze_st.vision.landmark_model import download_landmark_model, find_landmark_model
@@ -31,65 +35,106 @@ def prepare(
     source: PathLike | Sequence[PathLike],
     out: PathLike,
     *,
-    screen: Screen = DGAZE_SCREEN,
-    unseen: Sequence[str] | None = None,
-    split_by: SplitBy = SplitBy.FRAME,
+    screen: str | tuple[int, int] = DGAZE_SCREEN,
+    unseen: str | Sequence[str] | None = None,
+    split_by: str = SplitBy.FRAME,
     seed: int = 0,
     models: PathLike | None = None,
     landmarks: bool = True,
-    seat: Seat = Seat.LARGEST,
-    angles_from: AngleTool = AngleTool.DEGREES,
+    seat: str = Seat.LARGEST,
+    angles_from: str = AngleTool.DEGREES,
     estimator: AngleEstimator | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
 ) -> Dataset:
-    """Find the faces in one source or several, write their crops and `manifest.csv` to `out`, and say what came of it.
+    """Turn videos or images into a data set: find the faces, and write their crops and `manifest.csv` to `out`.
 
-    Run again, it goes on after the last finished clip. The options are those of `dgaze-st prepare`; `estimator`
-    is an `L2csEstimator`, or None for angles from the landmarks. A video that cannot be read is left out, and
-    is raised as an error once the data set of the others is written.
+    Run again, it goes on after the last finished clip, and redoes only clips whose files have changed. A video that
+    cannot be read is left out, and is raised as an error once the data set of the others is written.
+
+    Args:
+        source: DGAZE's or Columbia's folder, a table of images or trips, or a recording; or a list of these.
+        out: The folder to write: new, empty, or this study's own data set.
+        screen: The size of the road image that the labels refer to, as `"1920x1080"` or `(1920, 1080)`.
+        unseen: The drivers to keep out of training, as a list or `"a,b"`. By default, 3 in 20.
+        split_by: What stays together in one of Sets 1 to 3: `"frame"`, `"clip"` or `"time"`.
+        seed: Fixes the splits.
+        models: A folder with the face models' files, for a machine that cannot download them.
+        landmarks: Without them there are face crops, but no eyes or angles.
+        seat: Where the driver is in the picture: `"left"`, `"right"` or `"largest"`.
+        angles_from: The tool that measured any angles in the source: `"degrees"`, `"openface"` or `"l2cs"`.
+        estimator: An `L2csEstimator`, to measure angles with L2CS-Net in place of the landmarks.
+        workers: How many processes share the clips. By default, the cores.
+        scheduler: A Dask scheduler's address, to share them over a cluster.
+
+    Raises:
+        UserError: For a mistake in the files or options. An earlier data set in `out` then stays as it was.
     """
-    out, screen = Path(out), Screen(*screen)
-    paths = [source] if isinstance(source, str | os.PathLike) else source
-    sources = read_sources(list(map(Path, paths)), screen, angles_from)
+    out, screen, pool = (
+        Path(out),
+        Screen.parse(screen if isinstance(screen, str) else "x".join(map(str, screen))),
+        Workers(workers, scheduler),
+    )
+    split_by, seed = check_choice("--split-by", split_by, SplitBy), check_seed(seed)
+    seat, angles_from = check_choice("--seat", seat, Seat), check_choice("--angles-from", angles_from, AngleTool)
+    unseen = _driver_names(unseen)
+    paths = list(map(Path, [source] if isinstance(source, str | os.PathLike) else source))
+    if not paths:
+        raise UserError("There is no source to prepare.")
+    sources = read_sources(paths, screen, angles_from)
     clips = [clip for each in sources for clip in each]
     check_unseen(unseen or [], [clip.driver for clip in clips])
     model_path = choose_landmark_model(clips if estimator is None else [], models) if landmarks else None
     settings = {
         "screen": screen,
-        "unseen": None if unseen is None else sorted(unseen),
-        "split_by": SplitBy(split_by),
+        "unseen": unseen and sorted(unseen),
+        "split_by": split_by,
         "seed": seed,
         "landmarks": model_path is not None,
-        "seat": Seat(seat),
+        "seat": seat,
         "angles": "l2cs" if estimator else "landmarks",
-        "angles_from": AngleTool(angles_from),
+        "angles_from": angles_from,
+    }
+    record = {
+        "synthetic": any(clip.synthetic for clip in clips),
+        "settings": settings,
+        "road_videos": {clip_key(clip): str(clip.road_video.absolute()) for clip in clips if clip.road_video},
     }
     with claim_folder(out, RECORD):
-        before = None
-        if (out / MANIFEST).exists():
-            before = read_table(out / MANIFEST)
-            refuse_other_settings(out, read_versioned_json(out / RECORD, FORMAT_VERSION)["settings"], settings)
-            _refuse_to_lose_clips(out, before, clips)
-        synthetic = any(clip.synthetic for clip in clips)
-        roads = {clip_key(clip): str(clip.road_video.absolute()) for clip in clips if clip.road_video}
-        write_record(out / RECORD, FORMAT_VERSION, {"synthetic": synthetic, "settings": settings, "road_videos": roads})
-
-        found = gather(sources, out, screen, model_path, Seat(seat), estimator, Workers(workers, scheduler))
+        study = study_of(out, paths, clips)
+        if earlier := EarlierDataset.find(out):
+            earlier.refuse_other_work(study, clips, settings)
+        else:
+            write_record(out / RECORD, FORMAT_VERSION, record)
+        found = gather(sources, out, screen, model_path, seat, estimator, pool)
         manifest, unreadable = found.manifest, " ".join(found.unreadable.values())
-        if before is not None and _clips_in(before) & {(clip.driver, clip.name) for clip in found.unreadable}:
+        if earlier and earlier.names & set(map(clip_name, found.unreadable)):
             raise UserError(f"{out} is left as it was, since a clip in it can no longer be read. {unreadable}")
         _refuse_unusable(manifest, screen)
-        manifest["split"] = assign_splits(manifest, unseen, SplitBy(split_by), seed)
-        if before is not None:  # Columns that the user has added stay.
-            manifest = manifest.join(before.set_index("sample_id").drop(columns=manifest, errors="ignore"), "sample_id")
-        write_table(out / MANIFEST, manifest)
-        dataset = Dataset.open(out)
+        manifest["split"] = assign_splits(manifest, unseen, split_by, seed)
+        dataset = _write(manifest, record, study, earlier)
         sheet = write_contact_sheet(dataset)
     say("\n".join([*(f"Warning: {each}" for each in found.warnings), summarise(dataset), f"Look at {sheet}"]))
     if unreadable:
         raise UserError(f"{out} has all but {len(found.unreadable)} clip(s), which could not be read. {unreadable}")
     return dataset
+
+
+def _driver_names(unseen: str | Sequence[str] | None) -> list[str] | None:
+    if isinstance(unseen, str):
+        return [name.strip() for name in unseen.split(",") if name.strip()]
+    return None if unseen is None else list(map(str, unseen))
+
+
+def _write(manifest: pd.DataFrame, record: dict[str, Any], study: Study, earlier: EarlierDataset | None) -> Dataset:
+    """The new manifest is whole on the disk before the record changes."""
+    record = record | {"columns": list(manifest), "study": study.record(set(clip_names(manifest)))}
+    if earlier:
+        manifest = manifest.join(earlier.users_columns(manifest, record["study"]))
+    with atomic(study.out / MANIFEST) as partial:
+        write_table(partial, manifest)
+        write_record(study.out / RECORD, FORMAT_VERSION, record)
+    return Dataset.open(study.out)
 
 
 def summarise(dataset: Dataset) -> str:
@@ -116,16 +161,6 @@ def choose_landmark_model(clips: Sequence[Clip], named: PathLike | None) -> Path
     """The model is fetched only where PoG would have no angles without it."""
     found = find_landmark_model(named)
     return download_landmark_model() if found is None and any(clip.needs_landmarks for clip in clips) else found
-
-
-def _clips_in(manifest: pd.DataFrame) -> set[tuple[str, str]]:
-    return set(manifest[["driver", "clip"]].drop_duplicates().itertuples(index=False, name=None))
-
-
-def _refuse_to_lose_clips(out: Path, manifest: pd.DataFrame, clips: Sequence[Clip]) -> None:
-    if gone := _clips_in(manifest) - {(clip.driver, clip.name) for clip in clips}:
-        driver, clip = min(gone)
-        raise UserError(f"{out} holds other data, such as the clip {clip!r} of {driver!r}. Choose another --out.")
 
 
 def _refuse_unusable(manifest: pd.DataFrame, screen: Screen) -> None:

@@ -1,0 +1,121 @@
+"""`prepare` into a folder that holds a data set already: what is refused, and what is kept of it."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+
+from dgaze_st.core.datasets import FORMAT_VERSION, MANIFEST, RECORD, Dataset
+from dgaze_st.core.errors import UserError
+from dgaze_st.core.files import digest, read_versioned_json
+from dgaze_st.core.folders import refuse_other_settings
+from dgaze_st.core.identity import fingerprint
+from dgaze_st.core.studies import Study
+from dgaze_st.core.tables import CROPS, POINT
+from dgaze_st.dataset.clips import Clip
+
+_ROW_KEYS = (["content", "place", "driver", *POINT], ["content", "place"], ["content"], ["place"])
+"""What shows a row to be an earlier one, from the surest to the last resort, which is for a corrected image."""
+
+
+def clip_name(clip: Clip) -> str:
+    return f"{clip.driver}/{clip.name}"
+
+
+def clip_names(manifest: pd.DataFrame) -> pd.Series:
+    return manifest["driver"] + "/" + manifest["clip"]
+
+
+def study_of(out: Path, sources: Sequence[Path], clips: Sequence[Clip]) -> Study:
+    files = defaultdict(list)
+    for clip in clips:  # A long clip of images comes in parts.
+        files[clip_name(clip)] += _files_of(clip.media)
+    return Study(out, sources, files)
+
+
+def _files_of(media: Path | pd.DataFrame) -> list[Path]:
+    if isinstance(media, pd.DataFrame):
+        return list(map(Path, media.drop(columns="frame").stack().dropna()))
+    return [media]
+
+
+@dataclass(frozen=True, eq=False)
+class EarlierDataset:
+    dataset: Dataset
+    record: dict[str, Any]
+
+    @classmethod
+    def find(cls, out: Path) -> Self | None:
+        if not ((out / MANIFEST).is_file() and (out / RECORD).is_file()):
+            return None
+        return cls(Dataset.open(out), read_versioned_json(out / RECORD, FORMAT_VERSION))
+
+    @property
+    def names(self) -> set[str]:
+        return set(clip_names(self.dataset.manifest))
+
+    def refuse_other_work(self, study: Study, clips: Sequence[Clip], settings: Mapping[str, Any]) -> None:
+        """Clips may be added, renamed or corrected. None may go, and no other study or settings may come."""
+        refuse_other_settings(study.out, self.record["settings"], settings)
+        if stored := self.record.get("study"):
+            lost, in_place = study.lost(stored), study.is_in_place(stored)
+            if in_place and study.has_same_tables(stored):  # Then even all of its photos may have been corrected.
+                lost -= {clip_name(clip) for clip in clips if isinstance(clip.media, pd.DataFrame)}
+        else:
+            lost, in_place = self.names - self._found_in_version_1(clips), True
+        if gone := lost - set(study.recordings):
+            rows = self.dataset.manifest
+            driver, clip = rows.loc[clip_names(rows) == min(gone), ["driver", "clip"]].iloc[0]
+            raise UserError(
+                f"{study.out} holds other data, such as the clip {clip!r} of {driver!r}. Choose another --out."
+            )
+        study.refuse_another(lost, len(self.names), in_place)
+
+    def _found_in_version_1(self, clips: Sequence[Clip]) -> set[str]:
+        """That format kept only a digest of each clip's file names and sizes, as the name of its crops' folder."""
+        rows, settings = self.dataset.manifest, self.record["settings"]
+        folders = rows["face"].dropna().str.split("/").str[-2].groupby(clip_names(rows)).agg(set)
+        last_frames = rows["frame"].groupby(clip_names(rows)).max()
+        found = {clip_name(clip) for clip in clips} - set(folders.index)  # Those with no face hold nothing to lose.
+        for clip in clips:
+            if (name := clip_name(clip)) in folders:
+                media = clip.media
+                media = media[media["frame"] <= last_frames[name]] if isinstance(media, pd.DataFrame) else media
+                stamps = [(path.name, path.stat().st_size) for path in _files_of(media)]
+                if digest(stamps, (settings["landmarks"], str(clip.seat or settings["seat"])))[:6] in folders[name]:
+                    found.add(name)
+        return found
+
+    def users_columns(self, manifest: pd.DataFrame, study: Mapping[str, Any]) -> pd.DataFrame:
+        """The columns that the user added to the earlier manifest, as typed, on the new rows of the same pictures."""
+        folder, before = self.dataset.folder, self.dataset.manifest
+        if not (added := [name for name in before if name not in (*self.record.get("columns", ()), *manifest)]):
+            return manifest[[]]
+        typed = pd.read_csv(folder / MANIFEST, usecols=added, dtype="str", keep_default_na=False)
+        old, new = _row_keys(before, folder, self.record.get("study", study)), _row_keys(manifest, folder, study)
+        found = []
+        for keys in _ROW_KEYS:
+            pairs = pd.merge(*(_numbered(rows, keys) for rows in (old, new)), on=[*keys, "repeat"])
+            found.append(typed.loc[pairs["row_x"]].set_axis(pairs["row_y"]))
+            old, new = old.drop(pairs["row_x"]), new.drop(pairs["row_y"])
+        return pd.concat(found).reindex(manifest.index)
+
+
+def _row_keys(manifest: pd.DataFrame, folder: Path, study: Mapping[str, Any]) -> pd.DataFrame:
+    """A photo is known by its crops and its path in the source; a frame, by its video and its number there."""
+    source = manifest.reindex(columns=["source"])["source"].astype(object).where(manifest["time_s"].isna())
+    videos = clip_names(manifest).map({name: " ".join(each) for name, each in study["recordings"].items()})
+    content = (videos.astype("str") + " " + manifest["frame"].astype("str")).astype(object).where(source.isna())
+    for row, *crops in manifest.loc[source.notna(), CROPS].dropna(how="all").itertuples():
+        content[row] = fingerprint([folder / path for path in crops if pd.notna(path)])
+    labels = manifest[POINT].round(1)
+    return labels.assign(driver=manifest["driver"], content=content, place=source.fillna(manifest["sample_id"]))
+
+
+def _numbered(rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """Rows that are alike in `keys` pair up in their order."""
+    rows = rows[keys].dropna(subset=keys[0])
+    return rows.assign(repeat=rows.groupby(keys, dropna=False).cumcount(), row=rows.index)
