@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from dgaze_st.core.screen import Screen
+from dgaze_st.core.screen import Screen, check_labels
 from dgaze_st.core.tables import ANGLES, CROPS, HEAD_POSE, POINT
 from dgaze_st.dataset.clips import Clip, Detections
 from dgaze_st.dataset.extraction import clip_key
@@ -32,6 +32,7 @@ def join_clips(sources: Sequence[Sequence[pd.DataFrame]], screen: Screen) -> pd.
     tables = [pd.concat(clips) for clips in sources]
     rows = pd.concat([table.sort_values("source_line") if "source_line" in table else table for table in tables])
     rows = rows.reset_index(drop=True).reindex(columns=COLUMNS + [name for name in rows if name not in COLUMNS])
+    check_labels(rows, screen, "the data")
     points = rows[POINT].to_numpy(float)
     rows[POINT] = clamped = screen.clamp(points)
     return rows.assign(clamped=(abs(clamped - points) > 0).any(axis=1))

@@ -16,7 +16,7 @@ from dgaze_st.core.files import PathLike, atomic, write_record
 from dgaze_st.core.folders import claim_folder
 from dgaze_st.core.screen import DGAZE_SCREEN, Screen
 from dgaze_st.core.studies import Study
-from dgaze_st.core.tables import OK, POINT, SPLITS, has_label, write_table
+from dgaze_st.core.tables import OK, SPLITS, has_label, write_table
 from dgaze_st.core.workers import Workers
 from dgaze_st.dataset.clips import Clip
 from dgaze_st.dataset.contact_sheet import write_contact_sheet
@@ -26,9 +26,6 @@ from dgaze_st.dataset.rerun import EarlierDataset, clip_name, clip_names, study_
 from dgaze_st.dataset.sources import read_sources
 from dgaze_st.dataset.splits import assign_splits, check_unseen
 from dgaze_st.vision.landmark_model import download_landmark_model, find_landmark_model
-
-_MOST_CLAMPED_SHARE = 0.3
-_FEW_LABELS = 50
 
 
 def prepare(
@@ -110,7 +107,8 @@ def prepare(
         manifest, unreadable = found.manifest, " ".join(found.unreadable.values())
         if earlier and earlier.names & set(map(clip_name, found.unreadable)):
             raise UserError(f"{out} is left as it was, since a clip in it can no longer be read. {unreadable}")
-        _refuse_unusable(manifest, screen)
+        if not (manifest["status"] == OK).any():
+            raise UserError(f"No face was found in any of the {len(manifest):,} frames.")
         manifest["split"] = assign_splits(manifest, unseen, split_by, seed)
         dataset = _write(manifest, record, study, earlier)
         sheet = write_contact_sheet(dataset)
@@ -161,16 +159,3 @@ def choose_landmark_model(clips: Sequence[Clip], named: PathLike | None) -> Path
     """The model is fetched only where PoG would have no angles without it."""
     found = find_landmark_model(named)
     return download_landmark_model() if found is None and any(clip.needs_landmarks for clip in clips) else found
-
-
-def _refuse_unusable(manifest: pd.DataFrame, screen: Screen) -> None:
-    if not (manifest["status"] == OK).any():
-        raise UserError(f"No face was found in any of the {len(manifest):,} frames.")
-    points = manifest[POINT].dropna()
-    if len(points) > 1 and points.max(axis=None) <= 1 and points.max(axis=None) > 0:
-        raise UserError("Every label lies between 0 and 1. x and y must be pixels on the road image.")
-    if manifest["clamped"].sum() > max(_MOST_CLAMPED_SHARE * len(points), _FEW_LABELS):
-        raise UserError(
-            f"{manifest['clamped'].sum():,} of {len(points):,} labels lie outside the {screen.width}x{screen.height} "
-            "screen. Give the size of the road image with --screen, and count x and y from its top left corner."
-        )
