@@ -4,6 +4,8 @@ import importlib
 import logging
 import os
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 
 from tqdm import tqdm
@@ -36,16 +38,22 @@ def duration_text(seconds: float) -> str:
     return f"{seconds:.0f} s"
 
 
-@cache
-def load_keras() -> None:
-    """TensorFlow writes some lines straight to the file descriptor, before any log level applies."""
+@contextmanager
+def quiet_stderr() -> Iterator[None]:
+    """Some libraries write straight to the file descriptor, before any log level applies."""
     original = os.dup(2)
     quiet = os.open(os.devnull, os.O_WRONLY)
     os.dup2(quiet, 2)
     try:
-        importlib.import_module("keras").ops.zeros(1)  # The first operation looks for a GPU, aloud.
-        logging.getLogger("tensorflow").setLevel(logging.ERROR)  # It mistakes each round's new network for waste.
+        yield
     finally:
         os.dup2(original, 2)
         os.close(original)
         os.close(quiet)
+
+
+@cache
+def load_keras() -> None:
+    with quiet_stderr():
+        importlib.import_module("keras").ops.zeros(1)  # The first operation looks for a GPU, aloud.
+    logging.getLogger("tensorflow").setLevel(logging.ERROR)  # It mistakes each round's new network for waste.

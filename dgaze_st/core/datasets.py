@@ -35,6 +35,8 @@ class Dataset:
     """Some of its faces were drawn by the synthetic cabin."""
     landmarks: bool
     """Its faces were boxed by their landmarks, not by the detector alone."""
+    faces: dict[str, str] | None
+    """The `name` and `digest` of the face model that cut its crops. None where they came ready-cut."""
     road_videos: dict[str, Any]
     """By the start of a `sample_id`, where the clip's road video was when it was prepared."""
     labels_hash: str
@@ -59,6 +61,7 @@ class Dataset:
             Screen(*settings["screen"]),
             record["synthetic"],
             settings["landmarks"],
+            settings.get("faces", {"name": "dlib"}),  # Format version 1 had no other.
             record["road_videos"],
             digest(labels),
         )

@@ -26,6 +26,7 @@ from dgaze_st.dataset.rerun import EarlierDataset, clip_name, clip_names, study_
 from dgaze_st.dataset.sources import read_sources
 from dgaze_st.dataset.splits import assign_splits, check_unseen
 from dgaze_st.vision.landmark_model import download_landmark_model, find_landmark_model
+from dgaze_st.vision.recording import Recording
 
 
 def prepare(
@@ -95,7 +96,9 @@ def prepare(
     record = {
         "synthetic": any(clip.synthetic for clip in clips),
         "settings": settings,
-        "road_videos": {clip_key(clip): str(clip.road_video.absolute()) for clip in clips if clip.road_video},
+        "road_videos": {
+            clip_key(clip): Recording.of(clip.road_video).absolute().to_json() for clip in clips if clip.road_video
+        },
     }
     with claim_folder(out, RECORD):
         study = study_of(out, paths, clips)

@@ -16,6 +16,7 @@ from dgaze_st.core.identity import fingerprint
 from dgaze_st.core.studies import Study
 from dgaze_st.core.tables import CROPS, POINT
 from dgaze_st.dataset.clips import Clip
+from dgaze_st.vision.recording import Recording
 
 _ROW_KEYS = (["content", "place", "driver", *POINT], ["content", "place"], ["content"], ["place"])
 """What shows a row to be an earlier one, from the surest to the last resort, which is for a corrected image."""
@@ -36,10 +37,10 @@ def study_of(out: Path, sources: Sequence[Path], clips: Sequence[Clip]) -> Study
     return Study(out, sources, files)
 
 
-def _files_of(media: Path | pd.DataFrame) -> list[Path]:
+def _files_of(media: Recording | pd.DataFrame) -> list[Path]:
     if isinstance(media, pd.DataFrame):
         return list(map(Path, media.drop(columns="frame").stack().dropna()))
-    return [media]
+    return list(Recording.of(media).files)
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,7 +18,7 @@ from dgaze_st.vision.images import write_image
 def table(tmp_path, monkeypatch):
     """Eight squares, prepared into `out`, whose manifest has the user's own `mark` for each: 000 to 007."""
     monkeypatch.setattr(preparing, "write_contact_sheet", lambda _: None)
-    path = crop_table(tmp_path / "source", "ab", 4, glasses="no")
+    path = crop_table(tmp_path / "source", ["a", "b"], 4, glasses="no")
     manifest = prepare(path, tmp_path / "out").manifest
     manifest.assign(mark=[f"{row:03d}" for row in range(8)]).to_csv(tmp_path / "out/manifest.csv", index=False)
     return path
