@@ -24,10 +24,18 @@ def read_image(path: PathLike) -> np.ndarray:
         encoded = np.fromfile(path, np.uint8)  # cv2.imread cannot open non-ASCII paths on Windows.
     except FileNotFoundError as error:
         raise UserError(f"The image {path} does not exist.") from error
-    image = cv2.imdecode(encoded, cv2.IMREAD_COLOR_RGB) if encoded.size else None
+    image = cv2.imdecode(encoded, cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH) if encoded.size else None
     if image is None:
         raise UserError(f"{path} is not an image that can be read.")
-    return image
+    if image.dtype not in (np.uint8, np.uint16):
+        raise UserError(f"{path} has pixels of the type {image.dtype}. Save it with 8 or 16 bits a channel.")
+    return image if image.dtype == np.uint8 else eight_bits(image)
+
+
+def eight_bits(image: np.ndarray) -> np.ndarray:
+    """From 16-bit pixels, of which industrial cameras fill only the lowest 10, 12 or 14, and do not say so."""
+    bits = max(int(image.max()).bit_length(), 8)
+    return (image >> (bits + bits % 2 - 8)).astype(np.uint8)
 
 
 def read_users_image(path: PathLike) -> np.ndarray:
@@ -37,6 +45,8 @@ def read_users_image(path: PathLike) -> np.ndarray:
         try:
             with Image.open(path) as header:
                 refuse_large_picture(path, header.width, header.height, IMAGE_PIXELS)
+        except FileNotFoundError as error:
+            raise UserError(f"The image {path} does not exist.") from error
         except UnidentifiedImageError as error:
             raise UserError(f"{path} is not an image that can be read. Save it as JPEG or PNG.") from error
         finally:

@@ -3,12 +3,12 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from numbers import Real
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from string import ascii_lowercase
 from typing import Any, Self
 
+from dgaze_st.core.checks import check_count, check_number
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.files import PathLike
 
@@ -31,6 +31,7 @@ NAMED_REGIONS = {
     "bottom-right": (0.5, 0.5, 1, 1),
 }
 """Left, top, right and bottom, as shares of the picture."""
+SETTINGS = ("track", "region", "turn", "mirror", "fps")
 _SMALLEST_REGION_PX = 16
 _FPS_RANGE = (0.01, 1000)
 _MOST_THUMBNAILS_PER_VIDEO = 4
@@ -52,24 +53,22 @@ class Recording:
     """The upright picture is a mirror image, and must be flipped back."""
     fps: float | None = None
     """Frames a second, in place of the files' own times."""
+    option_prefix: str = field(default="--", compare=False, repr=False)
+    """How the names of this camera's options begin, for messages."""
 
     def __post_init__(self) -> None:
         """Check the settings, and give each one spelling, so that equal recordings compare equal."""
-        if self.track is not None and not (isinstance(self.track, Real) and self.track >= 1 and self.track % 1 == 0):
-            raise UserError(f"The track is {self.track}, but video tracks are counted 1, 2 and so on.")
+        prefix = self.option_prefix
         if self.turn not in (0, 90, 180, 270, -90):
-            raise UserError(f"The turn is {self.turn}, but must be 90, 180 or 270 degrees, clockwise.")
+            raise UserError(f"{prefix}turn must be 90, 180 or 270 degrees, clockwise, not {self.turn!r}.")
         if self.mirror not in (True, False):
-            raise UserError(f"mirror is {self.mirror!r}, but must be True or False.")
-        slowest, fastest = _FPS_RANGE
-        if self.fps is not None and not (isinstance(self.fps, Real) and slowest <= float(self.fps) <= fastest):
-            raise UserError(f"The fps is {self.fps}, but must be from {slowest} to {fastest} frames a second.")
+            raise UserError(f"{prefix}mirror must be True or False, not {self.mirror!r}.")
         tidy = {
-            "track": self.track and int(self.track),
-            "region": None if self.region is None else _tidy_region(self.region),
+            "track": None if self.track is None else check_count(f"{prefix}track, which counts from 1,", self.track),
+            "region": None if self.region is None else _tidy_region(f"{prefix}region", self.region),
             "turn": int(self.turn) % 360,
             "mirror": bool(self.mirror),
-            "fps": self.fps and float(self.fps),
+            "fps": None if self.fps is None else check_number(f"{prefix}fps", self.fps, *_FPS_RANGE),
         }
         for name, value in tidy.items():
             object.__setattr__(self, name, value)
@@ -98,10 +97,15 @@ class Recording:
     @property
     def settings(self) -> dict[str, Any]:
         """Those that are not at their defaults."""
-        return {name: value for name, value in vars(self).items() if value and name != "files"}
+        return {name: value for name in SETTINGS if (value := getattr(self, name))}
 
     def absolute(self) -> Self:
         return replace(self, files=tuple(file.absolute() for file in self.files))
+
+    def name_option(self, setting: str) -> str:
+        """For a message that asks for one of the settings."""
+        column = (self.option_prefix + setting).lstrip("-").replace("-", "_")
+        return f"{self.option_prefix}{setting} (in a table of trips, the column {column})"
 
     def to_json(self) -> str | dict[str, Any]:
         """One file with no settings is just its path. A whole folder of frames is named by the folder."""
@@ -175,14 +179,14 @@ def _media_among(paths: list[Path]) -> list[Path]:
     return images if len(images) > _MOST_THUMBNAILS_PER_VIDEO * len(videos) else videos
 
 
-def _tidy_region(region: str | Sequence[int]) -> str:
-    text = region.strip().lower() if isinstance(region, str) else ",".join(map(str, region))
+def _tidy_region(option: str, region: str | Sequence[int]) -> str:
+    text = ",".join(map(str, region)) if isinstance(region, tuple | list) else str(region).strip().lower()
     if (word := re.sub(r"[\s_]+", "-", text)) in NAMED_REGIONS:
         return word
     numbers = re.split(r"[\s,;]+", text)
     if len(numbers) != 4 or not all(map(str.isdecimal, numbers)) or min(map(int, numbers[2:])) < _SMALLEST_REGION_PX:
         raise UserError(
-            f"The region is {region!r}. Give X,Y,WIDTH,HEIGHT in whole pixels, at least {_SMALLEST_REGION_PX} wide "
+            f"{option} is {region!r}. Give X,Y,WIDTH,HEIGHT in whole pixels, at least {_SMALLEST_REGION_PX} wide "
             f"and high, or one of {', '.join(NAMED_REGIONS)}."
         )
     return ",".join(str(int(number)) for number in numbers)

@@ -1,162 +1,256 @@
-"""Reading video: upright, undistorted frames with their true times."""
+"""Reading a recording: upright, undistorted frames with their true times, from the start or from anywhere."""
 
-from collections import defaultdict
+import os
+from collections import defaultdict, deque
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property, lru_cache
+from itertools import pairwise
 
-import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.limits import VIDEO_PIXELS, refuse_large_picture
-from dgaze_st.vision.frames import Converters, Frame
-from dgaze_st.vision.recording import Recording, RecordingLike
+from dgaze_st.vision.clock import Span, counters, file_starts_s
+from dgaze_st.vision.frame_files import FrameFiles
+from dgaze_st.vision.frames import WHOLE, Converters, Frame, Layout, Shares
+from dgaze_st.vision.recording import NAMED_REGIONS, Recording, RecordingLike
+from dgaze_st.vision.video_file import MissingRateError, UnreadableVideoError, VideoFile
 
-_FALLBACK_RATE_HZ = 25
-_RESTART_S = 1.0
-_LEAST_STEP_S = 0.001
-_TOLERATED_SHORTFALL_FRAMES = 2.5
+_Part = VideoFile | FrameFiles
+_SAME_TIME_S = 1e-6
+_SAME_LENGTH_S = 0.25
+_FAULTS_NAMED = 3
 
 
-class _Clock:
-    """Turns the frames' timestamps into seconds that start at 0 and always rise."""
+class _Files:
+    """A recording's files on one clock. Only their headers are read until `timeline` is asked for."""
 
-    def __init__(self, stream: av.VideoStream, rate_hz: float) -> None:
-        self._tick_s, self._interval_s = float(stream.time_base or 0), 1 / rate_hz
-        self._start: float | None = stream.start_time
-        self._last: tuple[int | None, float] | None = None
+    def __init__(self, recording: Recording) -> None:
+        self.parts: dict[int, _Part] = {}
+        self.unreadable: list[UnreadableVideoError] = []
+        if recording.is_frames:
+            self.parts[0] = FrameFiles(recording)
+        for number, path in enumerate(() if recording.is_frames else recording.files):
+            try:
+                self.parts[number] = VideoFile(path, recording)
+            except UnreadableVideoError as error:
+                self.unreadable.append(error)
+        if not self.parts:
+            raise self.unreadable[0]
+        self._count = len(self.parts) + len(self.unreadable)
 
-    def time_s(self, stamp: int | None, after_loss: bool) -> float:
-        last_stamp, last_s = self._last or (None, -self._interval_s)
-        time_s = last_s + self._interval_s
-        if stamp is not None and stamp != last_stamp:
-            restarted = last_stamp is not None and (last_stamp - stamp) * self._tick_s > _RESTART_S
-            if self._start is None or restarted or (self._last is None and not after_loss):
-                self._start = stamp - time_s / self._tick_s
-            time_s = max((stamp - self._start) * self._tick_s, last_s + _LEAST_STEP_S)  # Damage upsets the order.
-        self._last = (stamp, time_s)
-        return time_s
+    @cached_property
+    def first_part(self) -> _Part:
+        """The first that has a picture."""
+        for part in list(self.parts.values())[:-1]:
+            with suppress(UnreadableVideoError):
+                if part.first_picture.width:
+                    return part
+        return list(self.parts.values())[-1]
+
+    @cached_property
+    def timeline(self) -> "_Timeline":
+        spans: list[Span | None] = [None] * self._count
+        unreadable = list(self.unreadable)
+        for number, part in self.parts.items():
+            try:
+                spans[number] = part.span
+            except UnreadableVideoError as error:
+                unreadable.append(error)
+        if not any(spans):
+            raise unreadable[0]
+        return _Timeline({at: part for at, part in self.parts.items() if spans[at]}, spans, list(map(str, unreadable)))
+
+
+class _Timeline:
+    """`parts` are the readable files, by their numbers. The arrays by file have a row for the others too."""
+
+    def __init__(self, parts: dict[int, _Part], spans: list[Span | None], unreadable: list[str]) -> None:
+        self.parts, self.spans, self.unreadable = parts, spans, unreadable
+        self.starts_s = file_starts_s(spans)
+        self.lengths_s = np.array([span.length_s if span else np.nan for span in spans])
+        times_s = [parts[at].times_s + self.starts_s[at] if span else np.empty(0) for at, span in enumerate(spans)]
+        self.first_places = np.cumsum([0, *map(len, times_s)])
+        self.times_s = np.concatenate(times_s)
+        self.times_s.flags.writeable = False
+
+
+@lru_cache(maxsize=8)
+def _files_of(recording: Recording, states: object) -> _Files:
+    """Remembered while no file's state changes, since a trip's steps each open the same videos."""
+    return _Files(recording)
 
 
 class Video:
     """Iterate over it for the frames. Afterwards `damage` says what could not be read, if anything."""
 
     def __init__(self, source: RecordingLike) -> None:
-        self.recording = Recording.of(source)
-        self.path = path = self.recording.path
+        self.recording = recording = Recording.of(source)
         self.damage: str | None = None
-        with self._open() as container:
-            stream = self._stream(container)
-            width = round(stream.width * max(stream.sample_aspect_ratio or 1, 1))
-            refuse_large_picture(path, width, stream.height, VIDEO_PIXELS)
-            self.rate_hz = float((stream.frames and stream.average_rate) or stream.guessed_rate or _FALLBACK_RATE_HZ)
-            self.stated_frames: int = stream.frames
-            """What the header claims, 0 if it does not say. Not to be trusted."""
-            self._stated_s = _stated_duration_s(stream)
+        looked_at = recording.files[:1] if recording.is_frames else recording.files
+        if missing := next((path for path in looked_at if not path.is_file()), None):
+            raise UserError(f"The video {missing} does not exist.")
+        states = [(each.st_ino, each.st_size, each.st_ctime_ns, each.st_mtime_ns) for each in map(os.stat, looked_at)]
+        self._files = _files_of(recording, (recording.option_prefix, *states))
+        self.rate_hz: float = next(iter(self._files.parts.values())).rate_hz
+        self.stated_frames: int = sum(part.stated_frames for part in self._files.parts.values())
+        """What the headers claim, 0 if they do not say. Not to be trusted."""
+        self._region = self._region_shares()
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Of the first frame."""
+        part, recording = self._files.first_part, self.recording
+        return Layout.of(part.first_picture, part.pixel_aspect, self._region, recording.turn, recording.mirror).size
 
     def __iter__(self) -> Iterator[Frame]:
-        self._bad_packets = 0
-        frame = None
-        damaged = False
+        return self.read(range(len(self.frame_times_s())))
+
+    def read(self, places: range) -> Iterator[Frame]:
+        """A range of the frames, found by seeking: the same pictures, places and times as in a pass over all.
+
+        Their numbers count from `places.start`. So they are those of a full pass too, less one for each place
+        before the range that gives no frame, as in a damaged file. `damage` is afterwards that of the range.
+        """
+        timeline, recording = self._files.timeline, self.recording
         converters: Converters = defaultdict(VideoReformatter)
-        with self._open() as container:
-            stream = self._stream(container)
-            aspect = float(stream.sample_aspect_ratio or 1)
-            stream.codec_context.options = {"max_pixels": str(VIDEO_PIXELS)}  # A stream may grow after its header.
-            clock = _Clock(stream, self.rate_hz)
-            for number, (decoded, after_loss) in enumerate(self._decode(container, stream)):
-                time_s = clock.time_s(decoded.pts if decoded.pts is not None else decoded.dts, after_loss)
-                # A broken picture spoils those predicted from it, up to the next key frame.
-                damaged = decoded.is_corrupt or ((damaged or after_loss) and not decoded.key_frame)
-                self._bad_packets += decoded.is_corrupt
-                frame = Frame(number, time_s, decoded, aspect, damaged, converters)
-                yield frame
-        if frame is None:
-            raise UserError(f"No frame of {self.path} can be decoded.")
-        self.damage = self._describe_damage(frame)
+        number, faults = places.start, list(timeline.unreadable if places.start == 0 else [])
+        for file, part in timeline.parts.items():
+            first, end = timeline.first_places[file : file + 2].tolist()
+            start, stop = max(places.start, first), min(places.stop, end)
+            if start >= stop:
+                continue
+            broken: set[int] = set()
+            layouts: dict[tuple[int, ...], Layout] = {}
+            for own_place, picture, damaged in part.decode(start - first, stop - first, broken):
+                if (shape := (picture.width, picture.height, picture.rotation)) not in layouts:
+                    layouts[shape] = Layout.of(
+                        picture, part.pixel_aspect, self._region, recording.turn, recording.mirror
+                    )
+                place = first + own_place
+                yield Frame(number, place, float(timeline.times_s[place]), picture, layouts[shape], damaged, converters)
+                number += 1
+            problems = [broken and f"is damaged in {len(broken)} place(s)", stop == end and part.cut_short]
+            if found := " and ".join(problem for problem in problems if isinstance(problem, str)):
+                faults.append(f"{part.path} {found}.")
+        if number == 0 and len(places) == len(timeline.times_s):
+            raise UserError(f"No frame of {recording} can be decoded.")
+        self.damage = f"{_some_of(faults)} {number - places.start} frames were read." if faults else None
+
+    def ranges(self, frames: int) -> list[range]:
+        """All the places, for `read`, in ranges of at least this many that start at key frames. Nothing is decoded
+        for it but each file's first frame. Only the last range may be shorter."""
+        timeline, starts = self._files.timeline, [0]
+        keys = np.concatenate([part.key_places + timeline.first_places[at] for at, part in timeline.parts.items()])
+        keys = keys[keys < len(timeline.times_s)]
+        while (following := keys.searchsorted(starts[-1] + max(frames, 1))) < len(keys):
+            starts.append(int(keys[following]))
+        return [range(*ends) for ends in pairwise([*starts, len(timeline.times_s)])]
+
+    def between(self, start_s: float, end_s: float) -> Iterator[Frame]:
+        """The frames from one time to another, both included."""
+        start, stop = self.frame_times_s().searchsorted([start_s - _SAME_TIME_S, end_s + _SAME_TIME_S]).tolist()
+        return self.read(range(start, stop))
+
+    def frame_at(self, time_s: float) -> Frame:
+        """The first frame from this time on, or else the last."""
+        frame = next(self.between(min(time_s, self.frame_times_s()[-1]), np.inf), None)
+        return frame or deque(self, maxlen=1)[0]
 
     def count_frames(self) -> int:
         """Count by decoding: headers are often wrong."""
         return sum(1 for _ in self)
 
-    def frame_at(self, time_s: float) -> Frame:
-        """The first frame from this time on, or else the last. It decodes all that comes before."""
-        for frame in self:
-            if frame.time_s >= time_s:
-                break
-        return frame
-
     def frame_times_s(self) -> np.ndarray:
-        """Every frame's time: from the packets, without decoding, where they carry times."""
-        with self._open() as container:
-            stream = self._stream(container)
-            self._bad_packets = 0
-            stamps = [each.pts for each in self._packets(container, stream) if each is not None and not each.is_discard]
-            tick_s = float(stream.time_base or 0)
-        if not stamps or None in stamps or len(set(stamps)) < len(stamps):
-            return np.array([frame.time_s for frame in self])
-        ticks = np.sort(np.array(stamps))
-        return (ticks - ticks[0]) * tick_s
+        """By place, without decoding."""
+        return self._files.timeline.times_s
 
-    def _decode(
-        self, container: av.container.InputContainer, stream: av.VideoStream
-    ) -> Iterator[tuple[av.VideoFrame, bool]]:
-        """Each frame that decodes, and whether data was lost just before it."""
-        lost = False
-        for packet in self._packets(container, stream):
-            try:
-                frames = stream.codec_context.decode(packet)
-            except av.FFmpegError:
-                frames, broken = [], True
-            else:
-                broken = packet is not None and packet.is_corrupt
-            self._bad_packets += broken
-            lost |= broken
-            for decoded in frames:
-                yield decoded, lost
-                lost = False
+    def times_beside_s(self, other: "Video", file_by_file: bool = False) -> np.ndarray:
+        """This camera's frame times on the clock of another that started with it. NaN for frames that have none.
 
-    def _packets(self, container: av.container.InputContainer, stream: av.VideoStream) -> Iterator[av.Packet | None]:
-        try:
-            yield from (packet for packet in container.demux(stream) if packet.size)
-        except av.FFmpegError:
-            self._bad_packets += 1
-        yield None  # Asks the decoder for the frames that it still holds.
+        Two cameras of one dashcam start each file together. Their files' lengths differ by a frame or so, and these
+        differences must not add up. So files are paired one by one where that is asked for, or is plain to see.
+        """
+        own, theirs = self._files.timeline, other._files.timeline
+        same_files = self.recording.absolute().files == other.recording.absolute().files
+        if len(own.spans) != len(theirs.spans):
+            return own.times_s
+        longer_by_s = np.nan_to_num(own.lengths_s - theirs.lengths_s)
+        cut_elsewhere = abs(longer_by_s).max() > _SAME_LENGTH_S or (
+            abs(longer_by_s.sum()) < 0.5 / self.rate_hz < abs(longer_by_s).max()
+        )
+        if cut_elsewhere and not (file_by_file or same_files):
+            return own.times_s
+        starts_s = np.where(np.isnan(theirs.lengths_s), np.nan, theirs.starts_s)
+        if same_files:  # Tracks of one file share its clock, and one may start after the other.
+            pairs = zip(own.spans, theirs.spans, strict=True)
+            starts_s += np.nan_to_num([a.first_stamp_s - b.first_stamp_s if a and b else 0 for a, b in pairs])
+        counts = np.diff(own.first_places)
+        times_s = own.times_s + np.repeat(starts_s - own.starts_s, counts)
+        next_starts_s = np.fmin.accumulate(np.append(starts_s[1:], np.inf)[::-1])[::-1]
+        return np.where(times_s < np.repeat(next_starts_s, counts) - _SAME_TIME_S, times_s, np.nan)
 
-    def _describe_damage(self, last: Frame) -> str | None:
-        own_length_s = float((last.decoded.duration or 0) * (last.decoded.time_base or 0))
-        end_s = last.time_s + max(own_length_s, 1 / self.rate_hz)
-        problems = []
-        if self._bad_packets:
-            problems.append(f"is damaged in {self._bad_packets} place(s)")
-        if self._stated_s - end_s > _TOLERATED_SHORTFALL_FRAMES / self.rate_hz:
-            problems.append(f"ends at {end_s:.2f} s although its header says {self._stated_s:.2f} s")
-        return f"{self.path} {' and '.join(problems)}; {last.number + 1} frames were read." if problems else None
+    @property
+    def stated_damage(self) -> str | None:
+        """The part of `damage` that shows without decoding: files that are cut short or do not open."""
+        timeline = self._files.timeline
+        cut = [f"{part.path} {part.cut_short}." for part in timeline.parts.values() if part.cut_short]
+        return _some_of([*timeline.unreadable, *cut]) or None
 
-    def _open(self) -> av.container.InputContainer:
-        if not self.path.is_file():
-            raise UserError(f"The video {self.path} does not exist.")
-        try:
-            # sortdts makes FFmpeg read an AVI by its index. Else it counts frames, and damage shifts all later times.
-            return av.open(
-                str(self.path.absolute()), container_options={"fflags": "+sortdts"}, metadata_errors="replace"
+    @property
+    def notes(self) -> list[str]:
+        """What a user should know of how the times came about."""
+        timeline, recording, notes = self._files.timeline, self.recording, []
+        if jumps := sum(part.jumps for part in timeline.parts.values()):
+            notes.append(f"The clock of {recording.name} restarts or jumps {jumps} time(s). Time runs on there.")
+        files = list(timeline.parts)
+        gaps_s = np.diff(timeline.starts_s[files]) - timeline.lengths_s[files[:-1]]
+        has_gap = gaps_s > 1.5 / self.rate_hz
+        if has_gap.any():
+            notes.append(
+                f"Between the files of {recording.name}, {gaps_s[has_gap].sum():.1f} s in {has_gap.sum()} gap(s) "
+                "were not recorded."
             )
-        except av.FFmpegError as error:
-            raise UserError(f"{self.path} is not a video that can be opened: {error.strerror}.") from error
+        numbers = counters(recording.files)
+        if recording.is_frames:
+            if missing := 0 if numbers is None else np.ptp(numbers) + 1 - len(numbers):
+                notes.append(f"By their numbers, {missing:,} frame(s) of {recording.name} are missing.")
+        elif (hidden := (np.diff(files if numbers is None else numbers[files]) > 1) & ~has_gap).any():
+            notes.append(
+                f"A file is missing after {recording.files[files[hidden.argmax()]].name}, and nothing states how "
+                "long it lasted. Later times may be too early."
+            )
+        return notes
 
-    def _stream(self, container: av.container.InputContainer) -> av.VideoStream:
-        for stream in container.streams.video:
-            if not stream.disposition & av.stream.Disposition.attached_pic:
-                return stream
-        raise UserError(f"{self.path} has no video stream.")
+    def _region_shares(self) -> Shares:
+        """Pixels refer to the first frame, so that a region stays in its place when the picture changes size."""
+        region = self.recording.region
+        if region is None or region in NAMED_REGIONS:
+            return NAMED_REGIONS[region] if region else WHOLE
+        part = self._files.first_part
+        across, down = Layout.of(part.first_picture, part.pixel_aspect).size
+        x, y, width, height = map(int, region.split(","))
+        if x + width > across or y + height > down:
+            raise UserError(
+                f"The region {region} (X,Y,WIDTH,HEIGHT) leaves the picture of {self.recording.path}, which is "
+                f"{across}x{down}. Mend {self.recording.name_option('region')}."
+            )
+        return x / across, y / down, (x + width) / across, (y + height) / down
 
 
-def _stated_duration_s(stream: av.VideoStream) -> float:
-    """How long the header says that the picture lasts, or 0."""
-    time_base = float(stream.time_base or 0)
-    if stream.container.format.name == "avi":  # FFmpeg shortens the duration of a cut AVI, but not its count.
-        return stream.frames * time_base
-    if tag := stream.metadata.get("DURATION"):  # Matroska: the end, as hours:minutes:seconds.
-        end_s = sum(float(part) * unit for part, unit in zip(tag.split(":"), (3600, 60, 1), strict=False))
-        return end_s - (stream.start_time or 0) * time_base
-    return (stream.duration or 0) * time_base
+def with_default_rate(recording: Recording, fps: float | None) -> Recording:
+    """Gives the rate only to a recording that states none."""
+    if fps is not None and recording.fps is None:
+        try:
+            Video(recording)
+        except MissingRateError:
+            return Recording.of(recording, fps=fps)
+        except UserError:
+            pass  # It is for the reading to complain of.
+    return recording
+
+
+def _some_of(faults: list[str]) -> str:
+    more = [f"{len(faults) - _FAULTS_NAMED} more files are damaged."] if len(faults) > _FAULTS_NAMED else []
+    return " ".join(faults[:_FAULTS_NAMED] + more)

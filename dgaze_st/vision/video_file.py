@@ -1,0 +1,352 @@
+"""One track of one video file: its header, an index of its frames made without decoding, and decoding from any frame.
+
+A frame's *place* is its rank, from 0, among the frames that the file holds, in the order in which they are shown.
+"""
+
+from array import array
+from collections.abc import Generator, Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain, islice
+from pathlib import Path
+
+import av
+import numpy as np
+
+from dgaze_st.core.errors import UserError
+from dgaze_st.core.limits import VIDEO_PIXELS, refuse_large_picture
+from dgaze_st.vision import clock
+from dgaze_st.vision.clock import Clock, Span
+from dgaze_st.vision.recording import Recording
+
+Decoded = tuple[int, av.VideoFrame, bool]
+"""A frame's place, its picture, and whether that is damaged."""
+_PACKET = np.dtype([(name, float) for name in ("pts", "dts", "position", "size", "key", "corrupt", "shown")])
+_WITHOUT_DISPLAY_TIMES = ("avi", "asf")
+"""Formats that stamp frames in the stored order. FFmpeg guesses the rest, and for H.264 it guesses wrong."""
+_STILLS = av.stream.Disposition.attached_pic | av.stream.Disposition.timed_thumbnails
+_TOLERATED_SHORTFALL_FRAMES = 2.5
+_HIGHEST_RATE_HZ = 1000
+
+
+class UnreadableVideoError(UserError):
+    """The file is broken. The other files of its recording may still be read."""
+
+
+class MissingRateError(UserError):
+    """Nothing says when the frames were taken."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Keys:
+    """The key frames, from which decoding can start."""
+
+    packet_numbers: np.ndarray
+    frames_before: np.ndarray
+    packets: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class _Index:
+    clock: Clock
+    keys: _Keys
+    reordered: bool
+    """The stamps tell in which order the frames are shown, and it is not the stored one."""
+    corrupt: frozenset[int]
+    """The frames, counted in the stored order, that the container knows to be broken."""
+    length_s: float
+    cut_short: str | None
+    skipped: int = 0
+    """Frames before the first that can be shown, as where a stream was joined between two key frames."""
+
+
+class VideoFile:
+    def __init__(self, path: Path, recording: Recording) -> None:
+        self.path, self._recording, self._fps = path, recording, recording.fps
+        with self._open() as container:
+            stream = self._stream(container)
+            self.pixel_aspect = float(stream.sample_aspect_ratio or 1)
+            refuse_large_picture(path, round(stream.width * max(self.pixel_aspect, 1)), stream.height, VIDEO_PIXELS)
+            self._stated_rate_hz = _stated_rate_hz(stream)
+            if not (rate_hz := self._fps or self._stated_rate_hz):
+                option = recording.name_option("fps")
+                raise MissingRateError(f"{path} does not state its frame rate. Give it with {option}.")
+            self.rate_hz: float = rate_hz
+            self.stated_frames: int = stream.frames
+            self._stated_s, self._date = _stated_duration_s(stream), container.metadata.get("creation_time")
+            self._reorder_depth: int = stream.codec_context.reorder_depth
+
+    @cached_property
+    def first_picture(self) -> av.VideoFrame:
+        """Found without the index, for which the whole file must be read."""
+        with self._open() as container:
+            stream = self._stream(container)
+            for packet in chain(_packets(container, stream), [None]):
+                with suppress(av.FFmpegError):
+                    for picture in stream.codec_context.decode(packet):
+                        return picture
+        raise UnreadableVideoError(f"No frame of {self.path} can be decoded.")
+
+    @property
+    def times_s(self) -> np.ndarray:
+        """By place."""
+        times_s = self._index.clock.times_s[self._index.skipped :]
+        return np.arange(len(times_s)) / self._fps if self._fps else times_s - times_s[0]
+
+    @property
+    def span(self) -> Span:
+        index, times_s, date_s = self._index, self.times_s, clock.date_s(self.path, self._date)
+        if self._fps:
+            return Span(len(times_s) / self._fps, date_s=date_s)
+        stamps_s, length_s = index.clock.stamps_s, index.length_s - index.clock.times_s[index.skipped]
+        return Span(length_s, stamps_s[index.skipped], stamps_s[-1], times_s[-1], date_s)
+
+    @property
+    def jumps(self) -> int:
+        """How often its clock restarts or jumps."""
+        return 0 if self._fps else self._index.clock.jumps
+
+    @property
+    def cut_short(self) -> str | None:
+        return self._index.cut_short
+
+    @property
+    def key_places(self) -> np.ndarray:
+        """Where a range of frames is cheapest to start."""
+        return np.unique(np.maximum(self._index.keys.frames_before - self._index.skipped, 0))
+
+    def decode(self, start: int, stop: int, broken: set[int]) -> Iterator[Decoded]:
+        """The frames at these places that decode. Those found broken are added to `broken`."""
+        index = self._index
+        start, stop = start + index.skipped, stop + index.skipped
+        key = int(np.searchsorted(index.keys.frames_before, start, "right")) - 1
+        if self._reorder_depth:  # Frames stored after a key frame may be shown before it, and need the group before.
+            key -= 1
+        found: set[int] = set()
+        with closing(self._decode_from(index, max(key, 0), found)) as frames:
+            for place, picture, damaged in frames:
+                if place >= stop:
+                    break
+                if place >= start:
+                    yield place - index.skipped, picture, damaged
+        broken.update(number for number in found if start <= number < stop)
+
+    def _decode_from(self, index: _Index, key: int, broken: set[int]) -> Generator[Decoded, None, None]:
+        """From the key frame of this number on. Each packet is sent with its number, which its frame brings back."""
+        before_keys, count = index.keys.frames_before, len(index.clock.places)
+        number = int(before_keys[key]) if key else 0
+        last_place, spoiling = number - 1, set()
+        with closing(self._packets_from(index.keys, key)) as packets:
+            for decoder, packet in packets:
+                if packet is not None:
+                    packet.pts, packet.dts = number, None
+                try:
+                    pictures, failed = decoder.decode(packet), number in index.corrupt
+                except av.FFmpegError:
+                    pictures, failed = [], True
+                if failed:
+                    spoiling.add(number)
+                    broken.add(min(number, count - 1))
+                number += packet is not None and not packet.is_discard
+                for picture in pictures:
+                    own = min(last_place + 1 if picture.pts is None else picture.pts, count - 1)
+                    if picture.is_corrupt:
+                        spoiling.add(own)
+                        broken.add(own)
+                    if picture.key_frame:  # A broken picture spoils those predicted from it, up to the next key frame.
+                        spoiling = {each for each in spoiling if each >= own}
+                    if index.reordered:
+                        place = int(index.clock.places[own])
+                    else:  # The decoder's order is right. What it has lost is made up for at the next key frame.
+                        last_key = before_keys[max(before_keys.searchsorted(own, "right") - 1, 0)]
+                        place = max(last_place + 1, own - decoder.reorder_depth, int(last_key))
+                    if last_place < place < count:
+                        last_place = place
+                        yield place, picture, bool(spoiling) and min(spoiling) <= own
+                    else:  # Only damage makes a frame come after a later one.
+                        broken.add(own)
+
+    def _packets_from(
+        self, keys: _Keys, key: int
+    ) -> Generator[tuple[av.VideoCodecContext, av.Packet | None], None, None]:
+        """Each packet with the decoder for it, and then None, which asks for the frames that the decoder holds."""
+        for seeking in (True, False) if key else (False,):
+            with self._open() as container:
+                stream = self._stream(container)
+                if seeking:
+                    packets = _seek(container, stream, keys.packets[key], keys.packets[key - 1])
+                else:
+                    packets = islice(_packets(container, stream), int(keys.packet_numbers[key]), None)
+                if packets is not None:
+                    yield from ((stream.codec_context, packet) for packet in chain(packets, [None]))
+                    return
+
+    @cached_property
+    def _index(self) -> _Index:
+        with self._open() as container:
+            stream = self._stream(container)
+            packets, last_duration_s = _list_packets(container, stream)
+            may_jump = bool(container.format.flags & av.format.Flags.ts_discont.value)
+            shown = packets[packets["shown"] > 0]
+            if not len(shown):
+                raise UnreadableVideoError(f"No frame of {self.path} can be decoded.")
+            file_clock = self._read_clock(stream, shown, may_jump)
+        interval_s, cut_short = file_clock.interval_s, None
+        length_s = file_clock.times_s[-1] + (last_duration_s if last_duration_s > 1.5 * interval_s else interval_s)
+        missing_s = self._stated_s - length_s
+        if not (may_jump or file_clock.jumps) and missing_s > _TOLERATED_SHORTFALL_FRAMES * interval_s:
+            cut_short = f"ends at {length_s:.2f} s although its header says {self._stated_s:.2f} s"
+            length_s = self._stated_s
+        numbers = np.union1d(0, np.flatnonzero(packets["key"]))
+        frames_before = (np.cumsum(packets["shown"]) - packets["shown"])[numbers].astype(int)
+        keys, reordered = _Keys(numbers, frames_before, packets[numbers]), bool((np.diff(file_clock.places) < 0).any())
+        index = _Index(file_clock, keys, reordered, _corrupt_frames(shown, file_clock), length_s, cut_short)
+
+        broken: set[int] = set()
+        with closing(self._decode_from(index, 0, broken)) as frames:
+            first = next(frames, None)
+        if first is None:
+            raise UnreadableVideoError(f"No frame of {self.path} can be decoded.")
+        return index if broken and packets["key"][0] else replace(index, skipped=first[0])
+
+    def _read_clock(self, stream: av.VideoStream, shown: np.ndarray, may_jump: bool) -> Clock:
+        if _is_bare(stream):
+            return clock.steady_clock(len(shown), self.rate_hz)
+        stamps, depth = shown["pts"], self._reorder_depth
+        if stream.container.format.name in _WITHOUT_DISPLAY_TIMES or np.isnan(stamps).any():
+            stamps, depth = shown["dts"], 0
+        longest_pause_s = clock.LONGEST_PAUSE_IN_A_STREAM_S if may_jump else clock.LONGEST_PAUSE_S
+        stamps_s, rate_hz = stamps * float(stream.time_base or np.nan), self._stated_rate_hz or self.rate_hz
+        return clock.read_clock(stamps_s, shown["key"] > 0, depth, rate_hz, longest_pause_s, _lost_frames(shown))
+
+    def _open(self) -> av.container.InputContainer:
+        try:
+            # sortdts makes FFmpeg read an AVI by its index. Else it counts frames, and damage shifts all later times.
+            return av.open(
+                str(self.path.absolute()), container_options={"fflags": "+sortdts"}, metadata_errors="replace"
+            )
+        except av.FFmpegError as error:
+            raise UnreadableVideoError(_why_unopened(self.path, error)) from error
+
+    def _stream(self, container: av.container.InputContainer) -> av.VideoStream:
+        tracks = [stream for stream in container.streams.video if not stream.disposition & _STILLS]
+        if not tracks:
+            raise UnreadableVideoError(f"{self.path} has no video stream.")
+        if len(tracks) > 1 if self._recording.track is None else self._recording.track > len(tracks):
+            listed = ", ".join(f"{number} ({_describe(each)})" for number, each in enumerate(tracks, start=1))
+            raise UserError(
+                f"{self.path} has {len(tracks)} video track{'s' * (len(tracks) > 1)}: {listed}. "
+                f"Say which one to read with {self._recording.name_option('track')}."
+            )
+        stream = tracks[(self._recording.track or 1) - 1]
+        if stream.codec_context is None:
+            raise UnreadableVideoError(f"{self.path} is in a video format that FFmpeg cannot decode.")
+        stream.codec_context.options = {"max_pixels": str(VIDEO_PIXELS)}  # A stream may grow after its header.
+        return stream
+
+
+def _describe(stream: av.VideoStream) -> str:
+    size = f"{stream.width}x{stream.height}" if stream.codec_context else "unknown format"
+    return f"{size}, {title[:40]!r}" if (title := stream.metadata.get("title")) else size
+
+
+def _why_unopened(path: Path, error: av.FFmpegError) -> str:
+    with path.open("rb") as file:
+        start = file.read(8)
+    if not start:
+        return f"{path} is empty, as when a camera loses power just after it starts a file."
+    if start[4:] == b"ftyp":
+        return (
+            f"{path} has no index (its moov box is missing or broken), as when a camera loses power before it has "
+            "closed the file, or a copy is incomplete. Copy it again, or repair it with the camera or with untrunc."
+        )
+    return f"{path} is not a video that can be opened: {error.strerror}."
+
+
+def _is_bare(stream: av.VideoStream) -> bool:
+    """The file is only the pictures, one after another. FFmpeg makes up 25 a second for those."""
+    name, flags = stream.container.format.name, stream.container.format.flags
+    return bool(flags & av.format.Flags.no_timestamps.value) or name == "image2" or name.endswith("_pipe")
+
+
+def _stated_rate_hz(stream: av.VideoStream) -> float | None:
+    if not _is_bare(stream):
+        rate = (stream.frames and stream.average_rate) or stream.guessed_rate or stream.average_rate
+    elif (rate := stream.codec_context.framerate) and rate > _HIGHEST_RATE_HZ:  # MPEG-4 gives its clock's ticks.
+        rate = stream.guessed_rate
+    return float(rate) if rate else None
+
+
+def _stated_duration_s(stream: av.VideoStream) -> float:
+    """How long the header says that the picture lasts, or 0."""
+    time_base = float(stream.time_base or 0)
+    if stream.container.format.name == "avi":  # FFmpeg shortens the duration of a cut AVI, but not its count.
+        return stream.frames * time_base
+    if tag := stream.metadata.get("DURATION"):  # Matroska: the end, as hours:minutes:seconds.
+        end_s = sum(float(part) * unit for part, unit in zip(tag.split(":"), (3600, 60, 1), strict=False))
+        return end_s - (stream.start_time or 0) * time_base
+    return 0 if _is_bare(stream) else (stream.duration or 0) * time_base
+
+
+def _packets(container: av.container.InputContainer, stream: av.VideoStream) -> Iterator[av.Packet]:
+    """Up to the end, or to where the container can no longer be read."""
+    with suppress(av.FFmpegError):
+        yield from (packet for packet in container.demux(stream) if packet.size)
+
+
+def _list_packets(container: av.container.InputContainer, stream: av.VideoStream) -> tuple[np.ndarray, float]:
+    """A `_PACKET` for each, and how long the last one is shown."""
+    values, duration = array("d"), 0
+    try:
+        for packet in container.demux(stream):
+            if packet.size:
+                values.extend(np.nan if each is None else each for each in (packet.pts, packet.dts, packet.pos))
+                values.extend((packet.size, packet.is_keyframe, packet.is_corrupt, not packet.is_discard))
+                duration = packet.duration or 0
+    except av.FFmpegError:
+        if values and not _is_bare(stream):
+            values[-2] = True
+    return np.frombuffer(values, _PACKET), float(duration * (stream.time_base or 0))
+
+
+def _seek(
+    container: av.container.InputContainer, stream: av.VideoStream, wanted: np.void, earlier: np.void
+) -> Iterator[av.Packet] | None:
+    """The packets from the wanted one on, or None if seeking does not find it.
+
+    Formats seek only roughly, so this aims at an earlier key frame, and knows the packet by its position in the file.
+    """
+    by_bytes = _is_bare(stream) or bool(container.format.flags & av.format.Flags.ts_discont.value)
+    target = earlier["position"] if by_bytes else np.fmax(earlier["pts"], earlier["dts"])
+    if np.isnan([target, wanted["position"]]).any():
+        return None
+    try:
+        container.seek(int(target), stream=stream, unsupported_byte_offset=by_bytes)
+    except av.FFmpegError:
+        return None
+    packets = _packets(container, stream)
+    for packet in packets:
+        if packet.pos == wanted["position"] and packet.size == wanted["size"] and packet.is_keyframe:
+            # Small packets may share a position, and then only their stamps tell them apart.
+            return chain([packet], packets) if by_bytes or packet.pts == wanted["pts"] else None
+        if (packet.pos or 0) > wanted["position"]:
+            break
+    return None
+
+
+def _lost_frames(shown: np.ndarray) -> np.ndarray:
+    """After each frame, how many more would fit in the bytes up to the next."""
+    strides = np.nan_to_num(np.diff(shown["position"]))
+    unexplained = np.append(np.maximum(strides - shown["size"][:-1], 0), 0)
+    return unexplained / (shown["size"].mean() + np.median(unexplained))
+
+
+def _corrupt_frames(shown: np.ndarray, file_clock: Clock) -> frozenset[int]:
+    """Where two MPEG-TS files were joined, FFmpeg flags a sound frame just before the second one's key frame."""
+
+    def at_a_join(number: int) -> bool:
+        steps_s = np.diff(file_clock.times_s[max(number - 1, 0) : number + 4])
+        return bool(shown["key"][number + 1 : number + 3].any() and steps_s.max() < 1.5 * file_clock.interval_s)
+
+    return frozenset(number for number in np.flatnonzero(shown["corrupt"]).tolist() if not at_a_join(number))
