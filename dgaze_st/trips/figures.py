@@ -1,46 +1,86 @@
-"""A trip's timeline, heat map and scan path."""
+"""A trip's timeline, map of directions, heat map and scan path."""
 
+from collections.abc import Sequence
 from itertools import cycle
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patheffects import withStroke
 from scipy.ndimage import gaussian_filter
 
 from dgaze_st.core.screen import Screen
 from dgaze_st.core.tables import POINT
 from dgaze_st.evaluation.figures import COLOURS
-from dgaze_st.trips.areas import UNKNOWN
+from dgaze_st.trips.areas import UNKNOWN, Area, distances_deg
 from dgaze_st.trips.glances import SMOOTH_DIRECTION, SMOOTH_POINT
-from dgaze_st.trips.timing import frame_durations_s
+from dgaze_st.trips.timing import frame_durations_s, stretches
 
 MOST_FIXATIONS = 40
 _HEAT_BINS = 160
+_MOST_DOTS = 5000
+_MOST_NAMED_SEGMENTS = 20
+_AREA_COLOURS = [COLOURS[place] for place in (0, 5, 1, 4, 3, 2)] + ["#882255", "#999933", "#332288", "#44AA99", "#000000"]
 
 
-def timeline(frames: pd.DataFrame) -> Figure:
-    """The direction over time, above a lane for each area."""
-    names = list(frames.sort_values("on_road", ascending=False, kind="stable")["area"].unique())
-    figure = Figure(figsize=(10, 3 + 0.25 * len(names)), layout="constrained")
-    lines, lanes = figure.subplots(2, sharex=True, height_ratios=[9, len(names)])
+def area_colours(names: Sequence[str]) -> dict[str, str]:
+    return dict(zip(names, cycle(_AREA_COLOURS))) | {UNKNOWN: "0.7"}
+
+
+def timeline(frames: pd.DataFrame, names: Sequence[str] = (), segments: pd.DataFrame | None = None) -> Figure:
+    """The direction over time, above a lane for each area. `names` gives the areas' order and so their colours."""
+    found = list(frames.sort_values("on_road", ascending=False, kind="stable")["area"].unique())
+    colours = area_colours([name for name in names or found if name != UNKNOWN])
     times_s = frames["time_s"].to_numpy()
-    ends_s = times_s + frame_durations_s(times_s)
-    for column, label, colour in zip(SMOOTH_DIRECTION, ("up", "right"), ("0.55", "0.1"), strict=True):
-        lines.plot(times_s, frames[column], color=colour, linewidth=1, label=label)
+    ends_s, parts = times_s + frame_durations_s(times_s), stretches(times_s, np.ones(len(frames), bool))
+    runs = frames.assign(end_s=ends_s).groupby((frames["area"] != frames["area"].shift()).cumsum() + parts)
+    spans = runs.agg(area=("area", "first"), start_s=("time_s", "first"), end_s=("end_s", "last"))
+    resumed = np.flatnonzero(np.diff(parts)) + 1
+    spans = pd.concat([spans, pd.DataFrame({"area": UNKNOWN, "start_s": ends_s[resumed - 1], "end_s": times_s[resumed]})])
+    shown = [name for name in colours if name in set(spans["area"])]
+
+    figure = Figure(figsize=(10, 3 + 0.25 * len(shown)), layout="constrained")
+    lines, lanes = figure.subplots(2, sharex=True, height_ratios=[9, len(shown)])
+    broken = np.insert(np.column_stack([times_s, frames[SMOOTH_DIRECTION]]), resumed, np.nan, axis=0)
+    for values, label, colour in zip(broken.T[1:], ("up", "right"), ("0.55", "0.1"), strict=True):
+        lines.plot(broken[:, 0], values, color=colour, linewidth=1, label=label)
     lines.set(ylabel="Degrees from forward")
     lines.legend(frameon=False, ncols=2, loc="lower right", bbox_to_anchor=(1, 0.97))
-    changes = (frames["area"] != frames["area"].shift()) | (times_s - np.roll(ends_s, 1) > 1e-6)
-    runs = frames.assign(end_s=ends_s).groupby(changes.cumsum())
-    spans = runs.agg(area=("area", "first"), start_s=("time_s", "first"), end_s=("end_s", "last"))
-    for lane, (name, colour) in enumerate(zip(names, cycle(COLOURS))):
+    for row in () if segments is None else segments.itertuples():
+        lines.axvspan(row.start_s, row.end_s, facecolor="0.93", edgecolor="0.75", zorder=0)
+        if segments is not None and len(segments) <= _MOST_NAMED_SEGMENTS:
+            place = {"va": "top", "transform": lines.get_xaxis_transform(), "clip_on": True}
+            lines.text(row.start_s, 0.98, f" {row.segment}", fontsize=8, parse_math=False, **place)
+    for lane, name in enumerate(shown):
         own = spans[spans["area"] == name]
         bars = list(zip(own["start_s"], own["end_s"] - own["start_s"], strict=True))
-        lanes.broken_barh(bars, (lane - 0.4, 0.8), color="0.7" if name == UNKNOWN else colour, linewidth=0.3)
-    lanes.set_yticks(range(len(names)), names, parse_math=False)
-    lanes.set(xlabel="Time (s)", ylim=(len(names) - 0.5, -0.5), xlim=(0, max(ends_s[-1], 0.04)))
+        lanes.broken_barh(bars, (lane - 0.4, 0.8), color=colours[name], linewidth=0.3)
+    lanes.set_yticks(range(len(shown)), shown, parse_math=False)
+    lanes.set(xlabel="Time (s)", ylim=(len(shown) - 0.5, -0.5), xlim=(0, max(ends_s[-1], 0.04)))
     for axes in (lines, lanes):
         axes.spines[["top", "right"]].set_visible(False)
+    return figure
+
+
+def direction_map(frames: pd.DataFrame, names: Sequence[str], areas: Sequence[Area] = ()) -> Figure:
+    """The frames' directions over the areas' borders. Zones have no borders, and are named where their dots lie."""
+    seen = frames[frames["area"] != UNKNOWN].dropna(subset=SMOOTH_DIRECTION)
+    reach = np.fmax(1.15 * seen[SMOOTH_DIRECTION].abs().quantile(0.995).to_numpy(float), (30, 45))
+    high, wide = np.maximum(reach, (0.6 * reach[1], 1.2 * reach[0]))
+    figure = Figure(figsize=(6, 0.7 + 5.3 * high / wide), layout="constrained")
+    axes, colours = figure.subplots(), area_colours(names)
+    places = seen.groupby("area")[SMOOTH_DIRECTION].median()
+    if areas:
+        places = _draw_areas(axes, areas, colours, high, wide)
+    dots = seen.iloc[:: len(seen) // _MOST_DOTS + 1]
+    alpha = float(np.clip(300 / max(len(dots), 1), 0.25, 0.8))
+    axes.scatter(*dots[SMOOTH_DIRECTION[::-1]].to_numpy().T, 12, list(dots["area"].map(colours)), alpha=alpha, lw=0)
+    halo = [withStroke(linewidth=2.5, foreground="white")]
+    for name, (up, right) in places.iterrows():
+        axes.text(right, up, name, ha="center", va="center", fontsize=9, parse_math=False, path_effects=halo)
+    axes.set(xlim=(-wide, wide), ylim=(-high, high), aspect="equal")
+    axes.set(xlabel="Degrees to the driver's right", ylabel="Degrees up")
     return figure
 
 
@@ -79,3 +119,17 @@ def _road_axes(screen: Screen, road: np.ndarray | None) -> tuple[Figure, Axes]:
         axes.imshow(road, extent=(0, *screen, 0), alpha=0.7)
     axes.set(xlim=(0, screen.width), ylim=(screen.height, 0), xlabel="x (px)", ylabel="y (px)", aspect="equal")
     return figure, axes
+
+
+def _draw_areas(axes: Axes, areas: Sequence[Area], colours: dict[str, str], high: float, wide: float) -> pd.DataFrame:
+    """Returns a place for each area's name: the point that lies deepest inside it."""
+    up, right = np.meshgrid(np.linspace(-high, high, 121), np.linspace(-wide, wide, 181), indexing="ij")
+    grid = np.column_stack([up.ravel(), right.ravel()])
+    to_edge, places = (abs(grid) - (high, wide)).max(axis=1), {}
+    for area, distances in zip(areas, distances_deg(grid, areas).T, strict=True):
+        if distances.min() < 0:
+            field = distances.reshape(up.shape)
+            axes.contourf(right, up, field, [distances.min() - 1, 0], colors=colours[area.name], alpha=0.1)
+            axes.contour(right, up, field, [0], colors="0.45", linewidths=0.7)
+            places[area.name] = grid[(np.maximum(distances, to_edge) + 0.02 * np.linalg.norm(grid, axis=1)).argmin()]
+    return pd.DataFrame.from_dict(places, "index")

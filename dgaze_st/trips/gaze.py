@@ -1,6 +1,7 @@
 """From what was measured in each frame to where the driver looks."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -12,10 +13,19 @@ from dgaze_st.gaze import pog
 from dgaze_st.gaze.angles import gaze_angles
 from dgaze_st.gaze.camera import camera_differences
 from dgaze_st.training.trained_model import TrainedModel, usual_point
-from dgaze_st.vision.observation import BLINK, HEAD_TURNED, UNRELIABLE
+from dgaze_st.trips.forward import find_moves, forward_direction
+from dgaze_st.trips.results import MeasuredTrip, Request
+from dgaze_st.vision.observation import HEAD_TURNED, UNRELIABLE
 
+EYES_HIDDEN, EYES_CLOSED = "eyes_hidden", "eyes_closed"
 DIRECTION = ["up_deg", "right_deg"]
 """The gaze, counted from the trip's forward direction. Glances are found in these."""
+HEAD_DIRECTION = ["head_up_deg", "head_right_deg"]
+UNCERTAINTY = "uncertainty_deg"
+FACE_STATUS = "face_status"
+"""Our own status, kept where the user's angles decide `status`."""
+HEAD_ONLY = [HEAD_TURNED, EYES_HIDDEN]
+_FACE = ["face_x", "face_y", "face_side"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,71 +34,111 @@ class Gaze:
     origin: pog.Origin
     """Joins directions and pixels on the road image."""
     angle_source: str
-    recentred: bool = False
-    note: str | None = None
+    recentred: bool
+    notes: list[str]
 
 
-def with_given_angles(measured: pd.DataFrame, given: pd.DataFrame) -> pd.DataFrame:
-    """Another tool's angles replace ours whole, as two tools' biases must not mix. Our blinks still stand."""
-    status = measured["status"].mask(measured["status"].isin([OK, HEAD_TURNED]), UNRELIABLE)
-    status = status.mask(given["yaw_deg"].notna() & (status != BLINK), OK)
-    return measured.assign(**given, status=status)
+def with_angles(measured: pd.DataFrame, given: pd.DataFrame | None) -> pd.DataFrame:
+    """Add each frame's gaze angles. Another tool's replace ours whole, as two tools' biases must not mix.
+
+    A frame for which the user brought angles is `ok`, whatever we saw in it.
+    """
+    if given is None:
+        return measured.assign(**gaze_angles(measured))
+    status = measured["status"].mask(measured["status"].isin([OK, *HEAD_ONLY]), UNRELIABLE)
+    measured = measured.assign(**given, status=status.mask(given["yaw_deg"].notna(), OK), face_status=measured["status"])
+    return measured.assign(**gaze_angles(measured))
 
 
-def estimate_gaze(
-    measured: pd.DataFrame, screen: Screen, fov_deg: float, model: TrainedModel | None, recentre: Recentre
-) -> Gaze:
-    """Points from PoG or from the model. Only a frame whose status is `ok` gets one."""
-    status = measured["status"]
-    if model:
-        measured = measured if "x" in measured else measured.assign(x=np.nan, y=np.nan)
-        status = status.mask((status == OK) & measured["x"].isna(), UNRELIABLE)
-    ok, turned = ((status == each).to_numpy()[:, None] for each in (OK, HEAD_TURNED))
-    angles = gaze_angles(measured)
-    eyes_deg = np.where(ok, angles[ANGLES], np.nan)
-    head_deg = measured[HEAD_POSE[:2]].to_numpy(float) + measured[["camera_pitch_deg", "camera_yaw_deg"]].to_numpy(
-        float
-    )
-    forward_deg = pog.forward_angle(eyes_deg)
-    # The eyes' angles carry a bias of the person's own, so the head is counted from its own forward direction.
-    direction = np.where(turned, head_deg - pog.forward_angle(head_deg), eyes_deg - forward_deg)
+def estimate_gaze(measured: MeasuredTrip, request: Request, on_road: np.ndarray | None = None) -> Gaze:
+    """Directions, and points from PoG or from the model. Only a frame whose status is `ok` gets a point.
 
-    origin, shift_px, note = pog.origin_from_camera(screen, fov_deg), None, None
+    `on_road` marks the frames that labels show to be looks at the road; the forward direction is then theirs.
+    """
+    table, screen, model = measured.frames, measured.screen, request.model
+    times_s, ok = table["time_s"].to_numpy(), (table["status"] == OK).to_numpy()
+    angles = np.where(table[["status"]].isin([OK, *HEAD_ONLY]), table[ANGLES].to_numpy(float), np.nan)
+    head = table[HEAD_POSE[:2]].to_numpy(float) + table[["camera_pitch_deg", "camera_yaw_deg"]].to_numpy(float)
+    voters = _narrowed(~np.isnan(angles[:, 0]), on_road, (table["status"] != HEAD_TURNED).to_numpy())
+    moves = find_moves(times_s, np.where(voters[:, None], angles, np.nan), table[_FACE].to_numpy(float))
+    parts = [slice(*ends) for ends in pairwise([0, *moves, len(table)])]
+    forward = _forward_by_part(angles, voters, parts)
+    direction = angles - forward
+    notes = [_move_note(times_s[move], forward[move] - forward[move - 1]) for move in moves]
+
+    origin, recentred = pog.origin_from_camera(screen, request.fov_deg), False
     if model is None:
-        points = pog.gaze_point(eyes_deg, forward_deg, origin)
+        points = pog.pinhole_point(np.where(ok[:, None], direction, np.nan), np.zeros(2), origin)
     else:
-        scale = np.divide(screen, model.screen)
-        points = np.where(ok, measured[POINT], np.nan) * scale
-        if ok.any():
-            ahead_px = usual_point(points / scale) * scale
-            shift_px, note = _recentring(model, measured[ok], recentre, model.forward_px * scale - ahead_px)
-            if shift_px is not None:
-                points, ahead_px = points + shift_px, ahead_px + shift_px
-            origin = pog.Origin(ahead_px[0], ahead_px[1], origin.z_px)
-        # A model that has seen only looks at the road answers the road, so looks beyond the image come from the angles.
-        by_angles = pog.gaze_point(direction, np.zeros(2), origin)
-        beyond = (abs(screen.clamp(by_angles) - by_angles) > 0).any(axis=1, keepdims=True)
-        direction = np.where(ok & ~beyond, pog.angles_to(points, origin), direction)
+        points = np.where(ok[:, None], table.reindex(columns=POINT), np.nan) * np.divide(screen, model.screen)
+        if (answered := ~np.isnan(points[:, 0])).any():
+            ahead = _forward_points(points, _narrowed(answered, on_road), parts, screen, model)
+            main = max(parts, key=lambda part: answered[part].sum())
+            ahead_px, usual_px = ahead[main.start], np.multiply(model.forward_px, np.divide(screen, model.screen))
+            recentred, said = _recentring(model, table[main][answered[main]], request.recentre, usual_px - ahead_px)
+            origin, notes = pog.Origin(*(usual_px if recentred else ahead_px), origin.z_px), notes + said
+            centred = points - ahead + origin[:2]
+            points = points if request.recentre == Recentre.NEVER else centred
+            # A model that was trained on looks at the road never points beyond it, so those looks come from the angles.
+            by_angles = pog.pinhole_point(direction, np.zeros(2), origin)
+            beyond = (abs(screen.clamp(by_angles) - by_angles) > 0).any(axis=1)
+            direction = np.where((answered & ~beyond)[:, None], pog.pinhole_angles(centred, origin), direction)
 
-    frames = measured[["frame", "time_s"]].assign(status=status)
-    frames[[*POINT, *ANGLES, *DIRECTION]] = np.hstack([points, np.where(turned, head_deg, eyes_deg), direction])
-    frames = frames.join(measured[[*HEAD_POSE, "face_x", "face_y", "face_side"]])
-    if model and RADIUS in measured:
-        frames[RADIUS] = measured[RADIUS].where(status == OK) * np.sqrt(np.prod(scale))
-    frames = frames.join(measured.filter(OTHER_TARGETS).where(status == OK, axis=0))
-    source = ", ".join(sorted(set(angles["angle_source"][status == OK]) - {""})) or "none"
-    return Gaze(frames, origin, source, shift_px is not None, note)
+    known = ~np.isnan(direction[:, 0])
+    frames = table[["frame", "time_s"]].assign(status=table["status"].mask(ok & ~known, UNRELIABLE))
+    frames[[*POINT, *ANGLES, *DIRECTION]] = np.hstack([points, angles, direction])
+    frames = frames.join(table[[*HEAD_POSE, *_FACE]])
+    if model and RADIUS in table:
+        frames[RADIUS] = table[RADIUS].where(ok) * np.sqrt(np.prod(np.divide(screen, model.screen)))
+    frames = frames.join(table.filter(OTHER_TARGETS).where(table["status"] == OK, axis=0))
+    frames[UNCERTAINTY] = table.reindex(columns=[UNCERTAINTY])[UNCERTAINTY].where(known)
+    frames[HEAD_DIRECTION] = head - _forward_by_part(head, voters, parts)
+    source = ", ".join(sorted(set(table["angle_source"][ok].unique()) - {""})) or "none"
+    return Gaze(frames.join(table.filter([FACE_STATUS])), origin, source, recentred, notes)
+
+
+def _narrowed(frames: np.ndarray, *preferences: np.ndarray | None) -> np.ndarray:
+    """Narrow a choice of frames by each preference that leaves some."""
+    for preferred in preferences:
+        if preferred is not None and (frames & preferred).any():
+            frames = frames & preferred
+    return frames
+
+
+def _forward_by_part(angles_deg: np.ndarray, voters: np.ndarray, parts: list[slice]) -> np.ndarray:
+    forward = np.empty(angles_deg.shape)
+    for part in parts:
+        forward[part] = forward_direction(angles_deg[part][voters[part]])
+    return forward
+
+
+def _forward_points(
+    points_px: np.ndarray, voters: np.ndarray, parts: list[slice], screen: Screen, model: TrainedModel
+) -> np.ndarray:
+    """For each frame, the model's point for a look ahead."""
+    forward, scale = np.empty(points_px.shape), np.divide(screen, model.screen)
+    for part in parts:
+        own = points_px[part][voters[part]] if voters[part].any() else points_px[voters]
+        forward[part] = usual_point(own / scale) * scale
+    return forward
+
+
+def _move_note(time_s: float, shift_deg: np.ndarray) -> str:
+    return (
+        f"At {time_s:.1f} s the forward direction moved by {np.linalg.norm(shift_deg):.0f} degrees, as when the camera "
+        "slips or the seat is moved. From there on, directions count from the new one."
+    )
 
 
 def _recentring(
     model: TrainedModel, faces: pd.DataFrame, when: Recentre, shift_px: np.ndarray
-) -> tuple[np.ndarray | None, str | None]:
-    """The shift, if it is to be made, and what the report says about it."""
+) -> tuple[bool, list[str]]:
+    """Whether the shift is to be made, and what the report says about it."""
     differences = "; ".join(camera_differences(model.data, faces))
     reason = f"The camera differs from the model's training data ({differences}). " if differences else ""
     if when == Recentre.NEVER or (when == Recentre.AUTO and not differences):
-        return None, f"{reason}The points were not re-centred, as asked, and may be shifted." if reason else None
-    return shift_px, (
+        return False, [f"{reason}The points were not re-centred, as asked, and may be shifted."] if reason else []
+    return True, [
         f"{reason}The points were re-centred on this trip's forward direction, by ({shift_px[0]:+.0f}, "
         f"{shift_px[1]:+.0f}) px. That assumes that the driver mostly looked ahead."
-    )
+    ]

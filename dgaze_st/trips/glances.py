@@ -1,4 +1,4 @@
-"""Fixations and glances, from times and directions. It claims compliance with no standard."""
+"""Each frame's area, and the glances and fixations that follow from it. It claims compliance with no standard."""
 
 from collections.abc import Sequence
 
@@ -6,90 +6,143 @@ import numpy as np
 import pandas as pd
 
 from dgaze_st.core.choices import Thresholds
-from dgaze_st.core.tables import POINT
-from dgaze_st.trips.areas import UNKNOWN, Area
-from dgaze_st.trips.gaze import DIRECTION
-from dgaze_st.trips.timing import frame_durations_s, smooth, stretches
+from dgaze_st.core.tables import POINT, ZONE
+from dgaze_st.trips.areas import ROAD, UNKNOWN, Area, distances_deg
+from dgaze_st.trips.gaze import DIRECTION, UNCERTAINTY
+from dgaze_st.trips.timing import cheapest_path, frame_durations_s, smooth, stretches
 
 SMOOTH_DIRECTION = [f"{name}_smooth" for name in DIRECTION]
 SMOOTH_POINT = [f"{name}_smooth" for name in POINT]
-COLUMNS = ["kind", "area", "on_road", "start_s", "end_s", "duration_s", "first_frame", "last_frame", *DIRECTION, *POINT]
+COLUMNS = [
+    *("kind", "area", "on_road", "start_s", "end_s", "duration_s", "first_frame", "last_frame"),
+    *(*DIRECTION, *POINT, "bridged_s", "whole"),
+]
 _CLEARLY_OUTSIDE_DEG = 2.0
-_LEAST_EVIDENCE = 0.25
+"""A frame counts in full against an area when it lies this far outside it, or further than its own uncertainty."""
+_LEAST_EVIDENCE_DEG = 0.5
+_INSTANT_S = 1e-4
 
 
-def label_frames(frames: pd.DataFrame, areas: Sequence[Area], thresholds: Thresholds) -> pd.DataFrame:
-    """Add the smoothed point and direction, each frame's `area`, and `on_road`, which is empty where it is unknown."""
+def smooth_frames(frames: pd.DataFrame, thresholds: Thresholds) -> pd.DataFrame:
     frames, times_s = frames.copy(), frames["time_s"].to_numpy()
     for raw, smoothed in ((POINT, SMOOTH_POINT), (DIRECTION, SMOOTH_DIRECTION)):
         frames[smoothed] = smooth(times_s, frames[raw].to_numpy(float), thresholds.smoothing_s)
-    known = frames[DIRECTION[0]].notna().to_numpy()
-    chosen = np.full(len(frames), len(areas))
-    if known.any():
-        costs = _costs(frames[SMOOTH_DIRECTION].to_numpy()[known], areas) * frame_durations_s(times_s)[known, None]
-        breaks = np.diff(stretches(times_s, known, thresholds.longest_gap_s), prepend=0)
-        chosen[known] = _cheapest_path(costs, np.where(breaks, 0, thresholds.shortest_glance_s / 2))
-    frames["area"] = np.array([*(area.name for area in areas), UNKNOWN])[chosen]
-    frames["on_road"] = pd.array([*(area.on_road for area in areas), None], "boolean")[chosen]
     return frames
 
 
-def find_glances(frames: pd.DataFrame, thresholds: Thresholds) -> pd.DataFrame:
-    """From labelled frames, a row for each stay in an area (`kind` glance) and each rest within it (fixation)."""
-    stays = runs_of(frames, "area", thresholds.longest_gap_s)
-    unbroken = runs_of(frames, "area", 0)
-    directions = frames.loc[unbroken.index, SMOOTH_DIRECTION].to_numpy()
-    rests = pd.Series(_rests(directions, unbroken.to_numpy(), thresholds.fixation_deg), unbroken.index)
-    fixations = describe_runs(frames, rests).assign(kind="fixation")
+def with_areas(frames: pd.DataFrame, areas: Sequence[Area], thresholds: Thresholds) -> pd.DataFrame:
+    """Add `area` and `on_road` to smoothed frames.
+
+    The less certain the frames, the further or the longer they must lie beyond a border to make a glance. Whether the
+    gaze is on the road is settled first, so that a move within the road cannot pay for a step off it.
+    """
+    known = frames[SMOOTH_DIRECTION[0]].notna().to_numpy()
+    on_road = np.array([area.on_road for area in areas])
+    distances = distances_deg(frames[SMOOTH_DIRECTION].to_numpy()[known], areas)
+    clear_deg = np.fmax(frames[UNCERTAINTY].to_numpy(float)[known, None], _CLEARLY_OUTSIDE_DEG)
+    costs = np.minimum(np.maximum(distances, _LEAST_EVIDENCE_DEG) / clear_deg, 1)
+    costs[np.arange(len(costs)), (distances <= 0).argmax(axis=1)] = 0
+    by_side = np.column_stack([costs[:, on_road == side].min(axis=1, initial=1) for side in (False, True)])
+    side = _steady_choice(frames, known, by_side, thresholds).astype(bool)
+    chosen = np.full(len(frames), len(areas))
+    chosen[known] = _steady_choice(frames, known, np.where(on_road == side[:, None], costs, np.inf), thresholds)
+    return frames.assign(
+        area=pd.array([*(area.name for area in areas), UNKNOWN], "str")[chosen],
+        on_road=pd.array([*on_road.tolist(), None], "boolean")[chosen],
+    )
+
+
+def with_model_zones(frames: pd.DataFrame, thresholds: Thresholds) -> pd.DataFrame:
+    """Put a trained model's `zone` in the place of the default areas, which stay for looks aside that it did not see.
+
+    The zone `road` is on the road. If there is none, those zones are whose frames mostly point at the road.
+    """
+    codes, names = pd.factorize(frames[ZONE])
+    known = codes >= 0
+    chosen = _steady_choice(frames, known, 1.0 - np.eye(len(names))[codes[known]], thresholds)
+    zones = pd.Series(names[chosen], frames.index[known])
+    on_road = zones == ROAD
+    if ROAD not in names:
+        on_road = frames["on_road"][known].astype(float).groupby(zones).transform("mean") > 0.5
+    ahead = frames["on_road"].fillna(False) & ~known
+    frames = frames.copy()
+    if on_road.any():
+        frames.loc[ahead, "area"] = zones[on_road].mode().iloc[0]
+    frames.loc[known, "area"], frames.loc[known, "on_road"] = zones, on_road
+    return frames
+
+
+def timeline(frames: pd.DataFrame, thresholds: Thresholds) -> pd.DataFrame:
+    """Add each frame's `start_s` and `end_s`, and `until_s`: how long its area is taken to hold.
+
+    That is through a blink or a short dropout, if the gaze is on the same side of the road's edge afterwards; never
+    through a gap in the recording. Every measure is counted from these times, which is why they agree with each other.
+    """
+    starts_s = frames["time_s"].to_numpy()
+    ends_s = starts_s + frame_durations_s(starts_s)
+    known = np.flatnonzero(frames["area"] != UNKNOWN)
+    on_road = frames["on_road"].iloc[known].to_numpy(bool)
+    close = starts_s[known[1:]] - ends_s[known[:-1]] <= thresholds.longest_gap_s + _INSTANT_S
+    close &= np.diff(stretches(starts_s, np.ones(len(frames), bool))[known]) == 0
+    bridged = close & (on_road[1:] == on_road[:-1])
+    until_s, inner = ends_s.copy(), np.zeros(len(frames), bool)
+    until_s[known[:-1][bridged]] = starts_s[known[1:][bridged]]
+    inner[known[1:-1]] = close[1:] & close[:-1]
+    return frames.assign(start_s=starts_s, end_s=ends_s, until_s=until_s, whole=inner)
+
+
+def cut(timed: pd.DataFrame, start_s: float, end_s: float) -> pd.DataFrame:
+    """The part of a timeline that lies between two moments."""
+    part = timed[(timed["until_s"] > start_s + _INSTANT_S) & (timed["start_s"] < end_s - _INSTANT_S)]
+    return part.assign(**part[["start_s", "end_s", "until_s"]].clip(start_s, end_s))
+
+
+def stays(timed: pd.DataFrame, column: str) -> pd.DataFrame:
+    """A row for each stretch of a timeline over which `area`, or `on_road`, keeps its value."""
+    known = timed[timed["area"] != UNKNOWN]
+    return _describe(known, _run_numbers(known, column, "until_s"))
+
+
+def find_glances(timed: pd.DataFrame, thresholds: Thresholds) -> pd.DataFrame:
+    """From a timeline, a row for each stay in an area (`kind` glance) and each rest within it (fixation)."""
+    seen = timed[timed[SMOOTH_DIRECTION[0]].notna() & (timed["area"] != UNKNOWN)]
+    rests = _rests(seen[SMOOTH_DIRECTION].to_numpy(), _run_numbers(seen, "area", "end_s"), thresholds.fixation_deg)
+    fixations = _describe(seen.assign(until_s=seen["end_s"]), rests).assign(kind="fixation")
     fixations = fixations[fixations["duration_s"] >= thresholds.shortest_fixation_s]
-    both = pd.concat([describe_runs(frames, stays).assign(kind="glance"), fixations])
+    both = pd.concat([stays(timed, "area").assign(kind="glance"), fixations])
     return both.sort_values("start_s", kind="stable", ignore_index=True)[COLUMNS]
 
 
-def runs_of(frames: pd.DataFrame, column: str, longest_gap_s: float) -> pd.Series:
-    """Numbers the runs of known frames over which a column keeps its value."""
-    known = (frames["area"] != UNKNOWN).to_numpy()
-    values = frames.loc[known, column].astype(object)
-    return (values != values.shift()).cumsum() + stretches(frames["time_s"].to_numpy(), known, longest_gap_s)
+def _steady_choice(frames: pd.DataFrame, known: np.ndarray, costs: np.ndarray, thresholds: Thresholds) -> np.ndarray:
+    """A choice for each known frame, given how strongly (0 to 1) it speaks against each. A brief visit does not pay."""
+    times_s = frames["time_s"].to_numpy()
+    breaks = np.diff(stretches(times_s, known, thresholds.longest_gap_s), prepend=0)
+    seconds = np.maximum(frame_durations_s(times_s)[known, None], _INSTANT_S)
+    return cheapest_path(costs * seconds, np.where(breaks, 0, thresholds.shortest_glance_s / 2))
 
 
-def describe_runs(frames: pd.DataFrame, runs: pd.Series) -> pd.DataFrame:
-    timed = frames.assign(end_s=frames["time_s"] + frame_durations_s(frames["time_s"].to_numpy())).loc[runs.index]
-    table = timed.groupby(runs).agg(
+def _run_numbers(known: pd.DataFrame, column: str, end: str) -> np.ndarray:
+    changed = np.diff(pd.factorize(known[column])[0], prepend=-1) != 0
+    return np.cumsum(changed | (known["start_s"] - known[end].shift() > _INSTANT_S).to_numpy())
+
+
+def _describe(known: pd.DataFrame, runs: np.ndarray) -> pd.DataFrame:
+    groups = known.assign(bridged_s=known["until_s"] - known["end_s"]).groupby(runs)
+    table = groups.agg(
         area=("area", "first"),
         on_road=("on_road", "first"),
-        start_s=("time_s", "first"),
-        end_s=("end_s", "last"),
+        start_s=("start_s", "first"),
+        end_s=("until_s", "last"),
         first_frame=("frame", "first"),
         last_frame=("frame", "last"),
-        **{name: (f"{name}_smooth", "mean") for name in (*DIRECTION, *POINT)},
+        bridged_s=("bridged_s", "sum"),
+        whole=("whole", "all"),
+        **{name: (f"{name}_smooth", "mean") for name in (*DIRECTION, *POINT) if f"{name}_smooth" in known},
     )
-    return table.assign(duration_s=(table["end_s"] - table["start_s"]).round(4))
+    return table.assign(duration_s=(table["end_s"] - table["start_s"]).round(4)).reset_index(drop=True)
 
 
-def _costs(directions: np.ndarray, areas: Sequence[Area]) -> np.ndarray:
-    """How strongly each frame speaks against each area: not at all against its own, little against one close by."""
-    distances = np.column_stack([area.distance_deg(directions) for area in areas])
-    costs = np.clip(distances / _CLEARLY_OUTSIDE_DEG, _LEAST_EVIDENCE, 1)
-    costs[np.arange(len(costs)), (distances <= 0).argmax(axis=1)] = 0
-    return costs
-
-
-def _cheapest_path(costs: np.ndarray, switch_costs: np.ndarray) -> np.ndarray:
-    """Viterbi's algorithm. A change of area has a price, so wavering on a border does not become many glances."""
-    totals, own = np.zeros(costs.shape[1]), np.arange(costs.shape[1])
-    came_from = np.empty(costs.shape, np.int16)
-    for step, (cost, switch) in enumerate(zip(costs, switch_costs, strict=True)):
-        best = totals.argmin()
-        came_from[step] = np.where(totals <= totals[best] + switch, own, best)
-        totals = np.minimum(totals, totals[best] + switch) + cost
-    path = [totals.argmin()]
-    for choices in came_from[:0:-1]:
-        path.append(choices[path[-1]])
-    return np.array(path[::-1])
-
-
-def _rests(directions: np.ndarray, runs: np.ndarray, radius_deg: float) -> list[int]:
+def _rests(directions: np.ndarray, runs: np.ndarray, radius_deg: float) -> np.ndarray:
     """Fixations by dispersion: a rest ends with its run, or when the gaze leaves the circle round its mean."""
     numbers: list[int] = []
     number, mean, count, current = 0, 0j, 0, None
@@ -99,4 +152,4 @@ def _rests(directions: np.ndarray, runs: np.ndarray, radius_deg: float) -> list[
         count += 1
         mean += (point - mean) / count
         numbers.append(number)
-    return numbers
+    return np.array(numbers, int)

@@ -11,7 +11,6 @@ from dgaze_st.dataset.objects import read_objects
 from dgaze_st.dataset.trips import Trip
 from dgaze_st.evaluation.fixated import fixated_classes
 from dgaze_st.trips.glances import SMOOTH_POINT
-from dgaze_st.trips.timing import frame_durations_s
 
 TIME_ON = "seconds_on_"
 
@@ -40,6 +39,9 @@ def name_glances(glances: pd.DataFrame, frames: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def seconds_by_class(frames: pd.DataFrame) -> dict[str, float]:
-    seconds = pd.Series(frame_durations_s(frames["time_s"].to_numpy()), frames.index).groupby(frames["object"]).sum()
+def seconds_by_class(timed: pd.DataFrame) -> dict[str, float]:
+    """Of a timeline, or a part of one. Empty where no objects were given."""
+    if "object" not in timed:
+        return {}
+    seconds = (timed["end_s"] - timed["start_s"]).groupby(timed["object"]).sum()
     return {f"{TIME_ON}{name}": round(value, 4) for name, value in seconds.items()}

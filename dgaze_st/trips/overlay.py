@@ -17,6 +17,7 @@ from dgaze_st.vision.images import single_threaded_opencv
 from dgaze_st.vision.video import Video
 from dgaze_st.vision.video_writer import video_writer
 
+OVERLAY = "overlay.mp4"
 _HEIGHT_PX = 540
 _TRAIL_S = 0.8
 _NO_ROAD = 45
@@ -26,8 +27,8 @@ _RED, _AMBER, _GREEN, _WHITE, _BLACK = (255, 40, 40), (255, 190, 0), (60, 220, 1
 @single_threaded_opencv()
 def write_overlay(path: Path, result: TripResult) -> None:
     """One frame for each of the driver video's, at its own time."""
-    driver, road_size = Video(result.trip.driver_video), _panel_size(result.screen)
-    road_scale = np.divide(road_size, result.screen)
+    driver, road_size = Video(result.measured.trip.driver_video), _panel_size(result.measured.screen)
+    road_scale = np.divide(road_size, result.measured.screen)
     roads = _road_views(result, road_size)
     trail: deque[tuple[float, np.ndarray]] = deque()
     driver_size = _panel_size(driver.frame_at(0).size)
@@ -53,7 +54,7 @@ def _panel_size(size: tuple[int, int]) -> tuple[int, int]:
 def _road_views(result: TripResult, size: tuple[int, int]) -> Iterator[np.ndarray]:
     """For each driver frame, the road frame that is paired with it, or a grey picture."""
     blank = np.full((size[1], size[0], 3), _NO_ROAD, np.uint8)
-    road = iter(Video(result.trip.road_video) if result.trip.road_video else ())
+    road = iter(Video(result.measured.trip.road_video) if result.measured.trip.road_video else ())
     frame = next(road, None)
     for wanted_s in result.frames["road_time_s"]:
         while frame is not None and frame.time_s < wanted_s - 1e-3:

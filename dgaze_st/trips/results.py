@@ -1,5 +1,6 @@
 """What `apply` is asked for, and what it finds in a trip."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from dgaze_st.core.screen import Screen
 from dgaze_st.dataset.trips import Trip
 from dgaze_st.training.l2cs import L2csEstimator
 from dgaze_st.training.trained_model import TrainedModel
+from dgaze_st.trips.areas import Area
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,14 +30,59 @@ class Request:
     screen: Screen
     angles_from: AngleTool
     estimator: L2csEstimator | None
+    segments: pd.DataFrame | None = None
+    """From `read_segments`."""
+
+
+@dataclass(frozen=True, eq=False)
+class MeasuredTrip:
+    """All that is read from a trip's files. The rest is worked out from this, in a moment."""
+
+    trip: Trip
+    screen: Screen
+    frames: pd.DataFrame
+    """The face in each frame, its gaze angles, and the road frame that is paired with it."""
+    objects: pd.DataFrame | None = None
+    damage: str | None = None
+    saw_others: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Zones:
+    """A trip's zones, as learned from labels."""
+
+    frames: pd.DataFrame
+    """For each frame its `zone` (missing where unknown), `on_road`, `confidence`, and whether it was `labelled`."""
+    accuracy: float | None = None
+    """The share of held-out labels that came out right."""
+    labels: int = 0
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, eq=False)
+class TripTables:
+    """What a trip adds to its study."""
+
+    trip: Trip
+    summary: dict[str, Any]
+    tidy: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    """By name: glances, by_area and transitions; with segments also segments and segments_by_area."""
 
 
 @dataclass(frozen=True, eq=False)
 class TripResult:
-    trip: Trip
-    screen: Screen
+    measured: MeasuredTrip
     frames: pd.DataFrame
-    glances: pd.DataFrame
-    summary: dict[str, Any]
-    notes: list[str] = field(default_factory=list)
+    tables: TripTables
+    areas: list[Area]
+    """Those that have a border in degrees. Zones have none."""
+    notes: list[str]
     """What a reader must know before trusting the numbers."""
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        return self.tables.summary
+
+    @property
+    def glances(self) -> pd.DataFrame:
+        return self.tables.tidy["glances"]

@@ -1,12 +1,18 @@
-"""The usual measures of a trip's visual behaviour."""
+"""The usual measures of visual behaviour, for a trip or a part of one, and which of them the data can support."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from dgaze_st.core.choices import Thresholds
-from dgaze_st.trips.areas import UNKNOWN
-from dgaze_st.trips.glances import SMOOTH_DIRECTION, describe_runs, runs_of
-from dgaze_st.trips.timing import frame_durations_s
+from dgaze_st.core.tables import OK
+from dgaze_st.trips.areas import ROAD_CENTRE, UNKNOWN
+from dgaze_st.trips.gaze import EYES_CLOSED, EYES_HIDDEN, FACE_STATUS, UNCERTAINTY
+from dgaze_st.trips.glances import SMOOTH_DIRECTION, stays, timeline
+from dgaze_st.vision.observation import BLINK
 
 MEASURES = {
     "frames": "Frames",
@@ -18,34 +24,175 @@ MEASURES = {
     "off_road_glances": "Glances off the road",
     "mean_glance_s": "Mean glance off the road (s)",
     "share_long_glances": "Share of those that are long",
-    "share_unknown": "Share of frames unknown",
+    "share_unknown": "Share of the time not seen",
+    "longest_glance_s": "Longest glance off the road (s)",
+    "percent_off_road": "Off the road (% of the known time)",
+    "known_s": "Known time (s)",
+    "blinks_per_min": "Blinks a minute",
+    "share_eyes_closed": "Share of the time with closed eyes",
+    UNCERTAINTY: "Uncertainty of a direction (degrees)",
 }
+AREA_MEASURES = {
+    "glances": "Glances",
+    "total_s": "Total (s)",
+    "mean_s": "Mean (s)",
+    "longest_s": "Longest (s)",
+    "percent": "% of the known time",
+}
+_FINE = ["percent_road_centre", "spread_horizontal_deg", "spread_vertical_deg"]
+_DURATIONS = ["mean_glance_s", "share_long_glances", "longest_glance_s"]
+_OFF_ROAD = ["eyes_off_road_s", "percent_off_road", "off_road_glances", *_DURATIONS]
+_LIDS = ["blinks_per_min", "share_eyes_closed"]
+
+_LEAST_COVERAGE = 0.5
+_GOOD_COVERAGE = 0.8
+_SLOWEST_FOR_GLANCES_HZ = 2
+_SLOWEST_FOR_BLINKS_HZ = 9.5
+_FEWEST_CUT_GLANCES = 4
 
 
-def summarise_trip(frames: pd.DataFrame, thresholds: Thresholds) -> dict[str, float]:
-    """Measures from labelled frames. Unknown frames count as neither on the road nor off it.
+@dataclass(frozen=True)
+class Fault:
+    """A weakness of the data: the grade that it allows at best, and the measures that it leaves empty."""
+
+    grade: str
+    reason: str
+    empties: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return self.reason + (f" Left empty: {', '.join(self.empties)}." if self.empties else "")
+
+
+def summarise_trip(frames: pd.DataFrame, thresholds: Thresholds) -> dict[str, Any]:
+    """Every measure, from frames that have areas, whether or not the data can support it."""
+    timed = timeline(frames, thresholds)
+    return summarise(timed, 0, timed["end_s"].iloc[-1], thresholds)
+
+
+def summarise(timed: pd.DataFrame, start_s: float, end_s: float, thresholds: Thresholds) -> dict[str, Any]:
+    """The measures of a timeline that runs between two moments. Unknown time is neither on the road nor off it.
 
     A glance off the road lasts until the gaze is back on it, however many areas it visits.
     """
-    durations_s = frame_durations_s(frames["time_s"].to_numpy())
-    known = (frames["area"] != UNKNOWN).to_numpy()
-    summary = dict.fromkeys(MEASURES, np.nan)
-    summary |= {"frames": len(frames), "duration_s": frames["time_s"].iloc[-1] + durations_s[-1]}
-    summary["share_unknown"] = 1 - known.mean()
-    if (weights := durations_s[known]).sum():
-        directions = frames[SMOOTH_DIRECTION].to_numpy()[known]
-        central = np.linalg.norm(directions, axis=1) <= thresholds.road_centre_deg
-        spread = np.sqrt(np.average((directions - np.average(directions, 0, weights)) ** 2, 0, weights))
-        away_s = describe_runs(frames, runs_of(frames, "on_road", thresholds.longest_gap_s)).query("~on_road")[
-            "duration_s"
-        ]
-        summary |= {
-            "percent_road_centre": 100 * np.average(central, weights=weights),
-            "spread_horizontal_deg": spread[1],
-            "spread_vertical_deg": spread[0],
-            "eyes_off_road_s": weights[~frames["on_road"][known].to_numpy(bool)].sum(),
-            "off_road_glances": len(away_s),
+    known = timed[timed["area"] != UNKNOWN]
+    held_s = known["until_s"] - known["start_s"]
+    summary = dict.fromkeys(MEASURES, np.nan) | _lid_measures(timed)
+    summary |= {"duration_s": end_s - start_s, "known_s": held_s.sum()}
+    summary["share_unknown"] = max(1 - _seconds(known) / (end_s - start_s), 0) if end_s > start_s else known.empty
+    summary[UNCERTAINTY] = known[UNCERTAINTY].dropna().median() if UNCERTAINTY in known else np.nan
+    counts = {"frames": int((timed["time_s"] >= start_s - 1e-4).sum())}
+    if held_s.sum():
+        away_s = stays(timed, "on_road").query("~on_road")["duration_s"]
+        counts["off_road_glances"] = len(away_s)
+        summary |= _direction_measures(known, held_s, thresholds) | {
+            "eyes_off_road_s": away_s.sum(),
+            "percent_off_road": 100 * away_s.sum() / held_s.sum(),
             "mean_glance_s": away_s.mean(),
+            "longest_glance_s": away_s.max(),
             "share_long_glances": (away_s > thresholds.long_glance_s).mean(),
         }
-    return {name: value if isinstance(value, int) else round(float(value), 4) for name, value in summary.items()}
+    return {name: round(float(value), 4) for name, value in summary.items()} | counts
+
+
+def find_faults(timed: pd.DataFrame, summary: Mapping[str, Any], thresholds: Thresholds, learned: bool) -> list[Fault]:
+    """Why a timeline's measures cannot all be trusted. With `learned` zones, areas do not rest on the angles' scale."""
+    duration_s, noise_deg, known = summary["duration_s"], summary[UNCERTAINTY], timed[timed["area"] != UNKNOWN]
+    coverage = summary["known_s"] / duration_s if duration_s else 0
+    if coverage < _LEAST_COVERAGE:
+        faults = [Fault("poor", f"The gaze is known for only {coverage:.0%} of the time.", (*_FINE, *_OFF_ROAD))]
+    else:
+        faults = _direction_faults(known, noise_deg, thresholds, learned)
+        if summary["share_unknown"] > 1 - _GOOD_COVERAGE:
+            faults.append(Fault("fair", f"The gaze was not seen for {summary['share_unknown']:.0%} of the time."))
+        away = stays(timed, "on_road").query("~on_road")
+        if (lost := (~away["whole"]).sum()) >= max(_FEWEST_CUT_GLANCES, len(away) / 2):
+            reason = f"In {lost} of the {len(away)} glances off the road, the start or the end was not seen."
+            faults.append(Fault("fair", reason, tuple(_DURATIONS)))
+    rate_hz = 1 / step_s if (step_s := (timed["end_s"] - timed["start_s"]).median()) > 0 else np.inf
+    if rate_hz < _SLOWEST_FOR_GLANCES_HZ - 0.01:
+        reason = f"At {rate_hz:.2g} frames a second, glances cannot be timed."
+        faults.append(Fault("poor", reason, ("off_road_glances", *_DURATIONS, _LIDS[0])))
+    elif rate_hz < _SLOWEST_FOR_BLINKS_HZ:
+        faults.append(Fault("fair", f"At {rate_hz:.2g} frames a second, blinks fall between frames.", (_LIDS[0],)))
+    if duration_s and (lids := _seconds(_with_lids(timed)) / duration_s) < _LEAST_COVERAGE:
+        faults.append(Fault("fair", f"The eyelids were seen for only {lids:.0%} of the time.", tuple(_LIDS)))
+    return faults
+
+
+def judged(summary: Mapping[str, Any], faults: list[Fault]) -> dict[str, Any]:
+    """The summary without what the faults leave empty, and with its `quality`: good, fair or poor."""
+    grade = next((grade for grade in ("poor", "fair") if any(fault.grade == grade for fault in faults)), "good")
+    return {**summary, **{name: np.nan for fault in faults for name in fault.empties}, "quality": grade}
+
+
+def by_area(timed: pd.DataFrame, areas: Mapping[str, bool], summary: Mapping[str, Any]) -> pd.DataFrame:
+    """A row for each area, visited or not. What the judged summary leaves empty is empty here too."""
+    table = stays(timed, "area").groupby("area")["duration_s"].agg(["size", "sum", "mean", "max"])
+    table = table.set_axis(list(AREA_MEASURES)[:4], axis=1).reindex(list(areas)).fillna({"glances": 0, "total_s": 0})
+    table["percent"] = 100 * table["total_s"] / (summary["known_s"] or np.nan)
+    if np.isnan(summary["eyes_off_road_s"]):
+        table[:] = np.nan
+    elif np.isnan(summary["off_road_glances"]):
+        table[["glances", "mean_s", "longest_s"]] = np.nan
+    elif summary["off_road_glances"] and np.isnan(summary["mean_glance_s"]):
+        table[["mean_s", "longest_s"]] = np.nan
+    table.insert(0, "on_road", list(areas.values()))
+    return table.astype({"glances": "Int64"}).rename_axis("area").reset_index()
+
+
+def transitions(timed: pd.DataFrame, thresholds: Thresholds) -> pd.DataFrame:
+    """How often the gaze went from one area to another, and the share of the first area's exits that this is."""
+    glances = stays(timed, "area")
+    pairs = pd.DataFrame({"from_area": glances["area"].shift(), "to_area": glances["area"]})
+    seen = glances["start_s"] - glances["end_s"].shift() <= thresholds.longest_gap_s + 1e-4
+    table = pairs[seen].groupby(["from_area", "to_area"]).size().reset_index(name="count")
+    return table.assign(share=table["count"] / table.groupby("from_area")["count"].transform("sum"))
+
+
+def _direction_measures(known: pd.DataFrame, held_s: pd.Series, thresholds: Thresholds) -> dict[str, float]:
+    """Where the road centre is an area, its share is that area's. Zones and the user's boxes leave it to the angles."""
+    seen = known[SMOOTH_DIRECTION[0]].notna()
+    if not held_s[seen].sum():
+        return {}
+    directions, weights = known.loc[seen, SMOOTH_DIRECTION].to_numpy(), held_s[seen].to_numpy()
+    spread = np.sqrt(np.average((directions - np.average(directions, 0, weights)) ** 2, 0, weights))
+    central = (known["area"][seen] == ROAD_CENTRE).to_numpy()
+    if not central.any():
+        central = np.linalg.norm(directions, axis=1) <= thresholds.road_centre_deg
+        central &= known["on_road"][seen].to_numpy(bool)
+    return dict(zip(_FINE, (100 * np.average(central, weights=weights), spread[1], spread[0]), strict=True))
+
+
+def _direction_faults(known: pd.DataFrame, noise_deg: float, thresholds: Thresholds, learned: bool) -> list[Fault]:
+    road_deg = (2 * thresholds.road_side_deg + thresholds.road_up_deg + thresholds.road_down_deg) / 4
+    noisy = f"A direction is uncertain by {noise_deg:.1f} degrees, which is more than the"
+    if noise_deg > road_deg and not learned:
+        return [Fault("poor", f"{noisy} way from forward to the road's edge.", (*_FINE, *_OFF_ROAD))]
+    if (hidden := _seconds(known[known["status"] == EYES_HIDDEN]) / (_seconds(known) or 1)) > _LEAST_COVERAGE:
+        reason = f"The eyes were hidden for {hidden:.0%} of the known time, so only turns of the head count as glances."
+        return [Fault("poor", reason, tuple(_FINE))]
+    if noise_deg > thresholds.road_centre_deg:
+        return [Fault("fair", f"{noisy} road centre's radius.", tuple(_FINE))]
+    return []
+
+
+def _lid_measures(timed: pd.DataFrame) -> dict[str, float]:
+    """Of the time in which the lids could be seen."""
+    if not (seen_s := _seconds(_with_lids(timed))):
+        return {}
+    status = _own_status(timed)
+    blinks = ((status == BLINK) & (status.shift() != BLINK) & (timed["end_s"] > timed["start_s"])).sum()
+    closed_s = _seconds(timed[status.isin([BLINK, EYES_CLOSED])])
+    return {"blinks_per_min": 60 * blinks / seen_s, "share_eyes_closed": closed_s / seen_s}
+
+
+def _own_status(timed: pd.DataFrame) -> pd.Series:
+    return timed[FACE_STATUS if FACE_STATUS in timed else "status"]
+
+
+def _with_lids(timed: pd.DataFrame) -> pd.DataFrame:
+    return timed[_own_status(timed).isin([OK, BLINK, EYES_CLOSED])]
+
+
+def _seconds(timed: pd.DataFrame) -> float:
+    return float((timed["end_s"] - timed["start_s"]).sum())

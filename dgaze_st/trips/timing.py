@@ -1,4 +1,4 @@
-"""Time in a table of frames: how long each lasts, where the measurements break off, and smoothing."""
+"""Time in a table of frames: how long each lasts, where the measurements break off, and smoothing over time."""
 
 import numpy as np
 import pandas as pd
@@ -28,3 +28,24 @@ def smooth(times_s: np.ndarray, values: np.ndarray, window_s: float) -> np.ndarr
     series = pd.DataFrame(values[known], pd.to_timedelta(apart_s, unit="s"))
     smoothed[known] = series.rolling(window, center=True, closed="both").median()
     return smoothed
+
+
+def cheapest_path(costs: np.ndarray, switch_costs: np.ndarray) -> np.ndarray:
+    """A column for each row of `costs`, by Viterbi's algorithm: `switch_costs` is the price of changing at each row.
+
+    So wavering on a border does not become many glances. Rows that follow each other with the same cheapest column and
+    the same price are taken as one, which leaves few steps for the loop.
+    """
+    if not len(costs):
+        return np.zeros(0, int)
+    starts = np.flatnonzero(np.diff(costs.argmin(axis=1), prepend=-1) | (np.diff(switch_costs, prepend=0) != 0))
+    totals, own = np.zeros(costs.shape[1]), np.arange(costs.shape[1])
+    came_from = np.empty((len(starts), len(own)), np.int16)
+    for step, (cost, switch) in enumerate(zip(np.add.reduceat(costs, starts), switch_costs[starts], strict=True)):
+        best = totals.argmin()
+        came_from[step] = np.where(totals <= totals[best] + switch, own, best)
+        totals = np.minimum(totals, totals[best] + switch) + cost
+    path = [totals.argmin()]
+    for choices in came_from[:0:-1]:
+        path.append(choices[path[-1]])
+    return np.repeat(path[::-1], np.diff(starts, append=len(costs)))

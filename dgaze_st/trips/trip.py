@@ -1,83 +1,175 @@
-"""One trip, from its videos to its files."""
+"""One trip in three steps: measure its videos (slow, and cached), code its glances (quick), and write its files."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
+from dgaze_st.core.choices import Thresholds
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.folders import one_worker_at_a_time
-from dgaze_st.core.tables import spreadsheet_safe, write_table
+from dgaze_st.core.tables import ZONE, spreadsheet_safe, write_table
 from dgaze_st.dataset.outside_angles import match_frames, read_frame_angles
 from dgaze_st.dataset.trips import Trip
-from dgaze_st.trips.areas import default_areas, own_areas
-from dgaze_st.trips.gaze import estimate_gaze, with_given_angles
-from dgaze_st.trips.glances import find_glances, label_frames
+from dgaze_st.trips.areas import ROAD, UNKNOWN, Area, default_areas, own_areas
+from dgaze_st.trips.gaze import Gaze, estimate_gaze, with_angles
+from dgaze_st.trips.glances import cut, find_glances, smooth_frames, timeline, with_areas, with_model_zones
 from dgaze_st.trips.measuring import measure
 from dgaze_st.trips.objects import name_glances, name_objects, read_trip_objects, seconds_by_class
-from dgaze_st.trips.overlay import write_overlay
+from dgaze_st.trips.overlay import OVERLAY, write_overlay
 from dgaze_st.trips.report import REPORT, write_trip_report
-from dgaze_st.trips.results import Request, TripResult
-from dgaze_st.trips.summary import summarise_trip
-from dgaze_st.vision.observation import NO_FACE
+from dgaze_st.trips.results import MeasuredTrip, Request, TripResult, TripTables, Zones
+from dgaze_st.trips.segments import segments_of
+from dgaze_st.trips.study import pooled_tables
+from dgaze_st.trips.summary import Fault, by_area, find_faults, judged, summarise, transitions
+from dgaze_st.vision.observation import DAMAGED, NO_FACE
 
-_OVERLAY = "overlay.mp4"
 _SHORT_TRIP_S = 30
-_MUCH_UNKNOWN = 0.25
 _MUCH_UNPAIRED = 0.02
+_LEAST_ZONE_ACCURACY = {"poor": 0.6, "fair": 0.8}
+
+
+def measure_trip(trip: Trip, folder: Path, request: Request) -> MeasuredTrip:
+    """Read the trip's files. The pass over the faces is kept in `folder`, and made only once."""
+    screen = trip.screen(request.screen)
+    objects = read_trip_objects(trip.objects, trip) if trip.objects else None
+    given = read_frame_angles(trip.angles, request.angles_from) if trip.angles else None
+    table, seen = measure(trip.driver_video, folder, trip.seat or request.seat, request)
+    table = with_angles(table, None if given is None else match_frames(given, len(table), trip.angles))
+    frames = table.join(trip.pair_with_road(table["time_s"]))
+    return MeasuredTrip(trip, screen, frames, objects, seen["damage"], seen["saw_others"])
+
+
+def code_trip(measured: MeasuredTrip, request: Request, zones: Zones | None = None) -> TripResult:
+    """Directions, areas, glances and measures. It opens no file."""
+    trip, thresholds = measured.trip, request.thresholds
+    gaze = estimate_gaze(measured, request, (zones.frames[ZONE] == ROAD).to_numpy(bool, na_value=False) if zones else None)
+    frames, areas = _with_areas(gaze, request, zones)
+    frames = frames.join(measured.frames[["road_frame", "road_time_s"]])
+    if measured.objects is not None:
+        frames = name_objects(frames, measured.objects)
+    timed = timeline(frames, thresholds)
+    glances, duration_s = find_glances(timed, thresholds), timed["end_s"].iloc[-1]
+
+    on_road = {area.name: area.on_road for area in areas} or _zones_in(frames)
+    doubts = _doubts(measured, duration_s, zones)
+    measures, faults = _judged_measures(timed, 0, duration_s, thresholds, doubts, zones is not None)
+    tidy = {
+        "glances": glances if measured.objects is None else name_glances(glances, frames),
+        "by_area": by_area(timed, on_road, measures),
+        "transitions": transitions(timed, thresholds),
+    }
+    if request.segments is not None:
+        segments = segments_of(trip, request.segments, duration_s, bool(measured.damage))
+        tidy |= _segment_tables(timed, segments, on_road, thresholds, doubts, zones is not None)
+
+    notes = [*map(str, faults), *_notes(measured, request, gaze), *(zones.notes if zones else [])]
+    summary = {"trip": trip.name, "driver": trip.driver, **measures}
+    summary |= {"zone_labels": zones.labels, "zone_accuracy": zones.accuracy} if zones else {}
+    summary |= {
+        "gaze_from": request.model.name if request.model else f"the PoG algorithm (angles: {gaze.angle_source})",
+        "recentred": gaze.recentred,
+        "complete": not measured.damage,
+        "notes": " ".join(notes),
+    }
+    return TripResult(measured, frames, TripTables(trip, summary, tidy), areas, notes)
+
+
+def write_trip_tables(folder: Path, result: TripResult) -> None:
+    """The trip's CSV files, all but the summary, which is its study's."""
+    for name, table in {"frames": result.frames, **pooled_tables([result.tables])}.items():
+        write_table(folder / f"{name}.csv", spreadsheet_safe(table.round(4)))
+
+
+def write_trip(folder: Path, result: TripResult, request: Request) -> None:
+    """All the trip's files. A trip in which nobody was found gets its tables, and then an error."""
+    write_trip_tables(folder, result)
+    frames = result.frames
+    if frames["status"].isin([NO_FACE, DAMAGED]).all() and (frames["area"] == UNKNOWN).all():
+        raise UserError(f"No face was found in any of the {len(frames):,} frames of {result.measured.trip.driver_video}.")
+    if request.overlay:
+        write_overlay(folder / OVERLAY, result)
+    write_trip_report(folder / REPORT, result, request.thresholds)
 
 
 def apply_to_trip(trip: Trip, folder: Path, request: Request) -> dict[str, Any]:
-    """Write the trip's files to `folder`, and return its row of the summary."""
-    with one_worker_at_a_time(folder / "trip"):
-        result = analyse_trip(trip, folder, request)
-        for stale in (_OVERLAY, REPORT):
-            (folder / stale).unlink(missing_ok=True)
-        for name, table in (("frames.csv", result.frames), ("glances.csv", result.glances)):
-            write_table(folder / name, spreadsheet_safe(table.round(4)))
-        if (result.frames["status"] == NO_FACE).all():
-            raise UserError(f"No face was found in any of the {len(result.frames):,} frames of {trip.driver_video}.")
-        if request.overlay:
-            write_overlay(folder / _OVERLAY, result)
-        write_trip_report(folder / REPORT, result, request.thresholds)
+    result = code_trip(measure_trip(trip, folder, request), request)
+    for stale in (OVERLAY, REPORT):
+        (folder / stale).unlink(missing_ok=True)
+    write_trip(folder, result, request)
     return result.summary
 
 
-def analyse_trip(trip: Trip, folder: Path, request: Request) -> TripResult:
-    screen, model, thresholds = trip.screen(request.screen), request.model, request.thresholds
-    objects = read_trip_objects(trip.objects, trip) if trip.objects else None
-    given = read_frame_angles(trip.angles, request.angles_from) if trip.angles else None
-    measured, seen = measure(trip.driver_video, folder, trip.seat or request.seat, request)
-    if given is not None:
-        measured = with_given_angles(measured, match_frames(given, len(measured), trip.angles))
-    gaze = estimate_gaze(measured, screen, request.fov_deg, model, request.recentre)
-    areas = default_areas(thresholds.road_centre_deg)
+def _with_areas(gaze: Gaze, request: Request, zones: Zones | None) -> tuple[pd.DataFrame, list[Area]]:
+    """The areas come from the first that there is of: labels, the user's boxes, a model's zones, and the defaults."""
+    thresholds = request.thresholds
+    frames = smooth_frames(gaze.frames, thresholds)
+    if zones:
+        area = zones.frames[ZONE].astype("str").fillna(UNKNOWN)
+        on_road = zones.frames["on_road"].astype("boolean").mask(area == UNKNOWN)
+        return frames.assign(area=area, on_road=on_road, **zones.frames[["confidence", "labelled"]]), []
     if request.areas is not None:
-        areas = own_areas(request.areas, gaze.origin, thresholds.road_centre_deg)
-    frames = label_frames(gaze.frames, areas, thresholds).join(trip.pair_with_road(gaze.frames["time_s"]))
-    measures, glances = summarise_trip(frames, thresholds), find_glances(frames, thresholds)
-    if objects is not None:
-        frames = name_objects(frames, objects)
-        measures, glances = measures | seconds_by_class(frames), name_glances(glances, frames)
+        areas = own_areas(request.areas, gaze.origin, thresholds)
+        return with_areas(frames, areas, thresholds), areas
+    frames = with_areas(frames, areas := default_areas(thresholds), thresholds)
+    if ZONE in frames and frames[ZONE].notna().any():
+        return with_model_zones(frames, thresholds), []
+    return frames, areas
 
-    unpaired = frames["road_frame"].isna().mean() if trip.road_video else 0
-    notes = [
-        seen["damage"] and f"INCOMPLETE: {seen['damage']}",
-        gaze.note,
-        model
-        and model.data["synthetic"]
-        and "The model was trained on synthetic faces, and says little about real ones.",
-        gaze.angle_source == "none" and "With no landmark model, blinks and looks beyond the road image were not seen.",
-        seen["saw_others"] and "Someone else was in view. Check in the overlay that the driver was followed (--seat).",
-        unpaired > _MUCH_UNPAIRED and f"The road video covers only {1 - unpaired:.0%} of the driver video's frames.",
-        measures["share_unknown"] > _MUCH_UNKNOWN
-        and f"The gaze is unknown in {measures['share_unknown']:.0%} of frames.",
-        measures["duration_s"] < _SHORT_TRIP_S
-        and "The trip is short, so its most frequent direction may not be ahead.",
-    ]
-    said = [note for note in notes if isinstance(note, str)]
-    summary = {"trip": trip.name, "driver": trip.driver, **measures}
-    summary |= {
-        "gaze_from": model.name if model else f"the PoG algorithm (angles: {gaze.angle_source})",
-        "recentred": gaze.recentred,
-    }
-    summary |= {"complete": not seen["damage"], "notes": " ".join(said)}
-    return TripResult(trip, screen, frames, glances, summary, said)
+
+def _zones_in(frames: pd.DataFrame) -> dict[str, bool]:
+    """Whether each zone is on the road; those that are come first."""
+    on_road = frames[frames["area"] != UNKNOWN].groupby("area")["on_road"].first()
+    return on_road.sort_values(ascending=False, kind="stable").to_dict()
+
+
+def _judged_measures(
+    timed: pd.DataFrame, start_s: float, end_s: float, thresholds: Thresholds, doubts: list[Fault], learned: bool
+) -> tuple[dict[str, Any], list[Fault]]:
+    measures = summarise(timed, start_s, end_s, thresholds)
+    faults = [*doubts, *find_faults(timed, measures, thresholds, learned)]
+    return judged(measures, faults) | seconds_by_class(timed), faults
+
+
+def _segment_tables(
+    timed: pd.DataFrame,
+    segments: pd.DataFrame,
+    on_road: Mapping[str, bool],
+    thresholds: Thresholds,
+    doubts: list[Fault],
+    learned: bool,
+) -> dict[str, pd.DataFrame]:
+    """A glance that crosses a segment's end counts there with the part that lies inside."""
+    rows, areas = [], []
+    for segment in segments.to_dict("records"):
+        part = cut(timed, segment["start_s"], segment["end_s"])
+        measures, faults = _judged_measures(part, segment["start_s"], segment["end_s"], thresholds, doubts, learned)
+        measures["notes"] = " ".join(map(str, faults))
+        own = {f"segment_{name}" if name in [*measures, "driver"] else name: cell for name, cell in segment.items()}
+        rows.append(own | measures)
+        table = by_area(part, on_road, measures)
+        ids = pd.DataFrame({name: segment[name] for name in ("segment", "start_s", "end_s")}, table.index)
+        areas.append(ids.join(table))
+    return {"segments": pd.DataFrame(rows), "segments_by_area": pd.concat(areas)} if rows else {}
+
+
+def _doubts(measured: MeasuredTrip, duration_s: float, zones: Zones | None) -> list[Fault]:
+    """The faults of the trip as a whole, which its segments share."""
+    doubts = [Fault("fair", f"INCOMPLETE: {measured.damage}")] if measured.damage else []
+    if zones is None and duration_s < _SHORT_TRIP_S:
+        doubts.append(Fault("fair", "The trip is short, so its most frequent direction may not be ahead."))
+    if zones and zones.accuracy is not None:
+        reason = f"Only {zones.accuracy:.0%} of held-out labels came out right."
+        doubts += [Fault(grade, reason) for grade, least in _LEAST_ZONE_ACCURACY.items() if zones.accuracy < least][:1]
+    return doubts
+
+
+def _notes(measured: MeasuredTrip, request: Request, gaze: Gaze) -> list[str]:
+    notes = list(gaze.notes)
+    if request.model and request.model.data["synthetic"]:
+        notes.append("The model was trained on synthetic faces, and says little about real ones.")
+    if measured.saw_others:
+        notes.append("Someone else was in view. Check in the overlay that the driver was followed (--seat).")
+    if measured.trip.road_video and (unpaired := measured.frames["road_frame"].isna().mean()) > _MUCH_UNPAIRED:
+        notes.append(f"The road video covers only {1 - unpaired:.0%} of the driver video's frames.")
+    return notes
