@@ -21,7 +21,13 @@ MOST_FIXATIONS = 40
 _HEAT_BINS = 160
 _MOST_DOTS = 5000
 _MOST_NAMED_SEGMENTS = 20
-_AREA_COLOURS = [COLOURS[place] for place in (0, 5, 1, 4, 3, 2)] + ["#882255", "#999933", "#332288", "#44AA99", "#000000"]
+_AREA_COLOURS = [COLOURS[place] for place in (0, 5, 1, 4, 3, 2)] + [
+    "#882255",
+    "#999933",
+    "#332288",
+    "#44AA99",
+    "#000000",
+]
 
 
 def area_colours(names: Sequence[str]) -> dict[str, str]:
@@ -37,7 +43,9 @@ def timeline(frames: pd.DataFrame, names: Sequence[str] = (), segments: pd.DataF
     runs = frames.assign(end_s=ends_s).groupby((frames["area"] != frames["area"].shift()).cumsum() + parts)
     spans = runs.agg(area=("area", "first"), start_s=("time_s", "first"), end_s=("end_s", "last"))
     resumed = np.flatnonzero(np.diff(parts)) + 1
-    spans = pd.concat([spans, pd.DataFrame({"area": UNKNOWN, "start_s": ends_s[resumed - 1], "end_s": times_s[resumed]})])
+    spans = pd.concat(
+        [spans, pd.DataFrame({"area": UNKNOWN, "start_s": ends_s[resumed - 1], "end_s": times_s[resumed]})]
+    )
     shown = [name for name in colours if name in set(spans["area"])]
 
     figure = Figure(figsize=(10, 3 + 0.25 * len(shown)), layout="constrained")

@@ -46,7 +46,9 @@ def with_angles(measured: pd.DataFrame, given: pd.DataFrame | None) -> pd.DataFr
     if given is None:
         return measured.assign(**gaze_angles(measured))
     status = measured["status"].mask(measured["status"].isin([OK, *HEAD_ONLY]), UNRELIABLE)
-    measured = measured.assign(**given, status=status.mask(given["yaw_deg"].notna(), OK), face_status=measured["status"])
+    measured = measured.assign(
+        **given, status=status.mask(given["yaw_deg"].notna(), OK), face_status=measured["status"]
+    )
     return measured.assign(**gaze_angles(measured))
 
 

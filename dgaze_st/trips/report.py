@@ -28,7 +28,9 @@ _MAIN_MEASURES = ["duration_s", *study_figures.COMPARED, "quality"]
 
 def write_page(path: Path, template: str, **values: Any) -> None:
     """Fill a template of `templates/`. One that extends `page.html` has its `table` and `picture`."""
-    pages = Environment(loader=PackageLoader("dgaze_st.trips"), autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    pages = Environment(
+        loader=PackageLoader("dgaze_st.trips"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+    )
     pages.filters |= {"shown": _shown, "png": _png}
     pages.tests["filled"] = pd.notna
     write_text(path, pages.get_template(template).render(values))
@@ -40,7 +42,9 @@ def write_trip_report(path: Path, result: TripResult, thresholds: Thresholds) ->
     if trip.road_video:
         size = (_BACKDROP_PX, round(_BACKDROP_PX * screen.height / screen.width))
         road = Video(trip.road_video).frame_at(_BACKDROP_S).rgb(size)
-    titles = MEASURES | {name: f"Time on {name.removeprefix(TIME_ON)} (s)" for name in summary if name.startswith(TIME_ON)}
+    titles = MEASURES | {
+        name: f"Time on {name.removeprefix(TIME_ON)} (s)" for name in summary if name.startswith(TIME_ON)
+    }
     names, segments, has_points = list(tidy["by_area"]["area"]), tidy.get("segments"), frames["x"].notna().any()
     write_page(
         path,
@@ -89,7 +93,9 @@ def write_study_report(
 
 
 def write_index(path: Path, summary: pd.DataFrame, folders: Sequence[Path]) -> None:
-    write_study_report(path, summary.assign(quality="good"), [], {}, [each.relative_to(path.parent) for each in folders])
+    write_study_report(
+        path, summary.assign(quality="good"), [], {}, [each.relative_to(path.parent) for each in folders]
+    )
 
 
 def _titled(table: pd.DataFrame) -> pd.DataFrame:

@@ -67,7 +67,9 @@ def headline(outcome: TripTables) -> str:
 def _own_columns(outcomes: Sequence[TripTables]) -> pd.DataFrame:
     """One that has the name of a column of ours, such as `notes`, is called `trip_notes`."""
     own = pd.DataFrame([dict(getattr(outcome.trip, "columns", {})) for outcome in outcomes], range(len(outcomes)))
-    taken = set(_SUMMARY_COLUMNS).union(*(each for outcome in outcomes for each in (outcome.summary, *outcome.tidy.values())))
+    taken = set(_SUMMARY_COLUMNS).union(
+        *(each for outcome in outcomes for each in (outcome.summary, *outcome.tidy.values()))
+    )
     for name in taken.intersection(own):
         free = f"trip_{name}"
         while free in own or free in taken:

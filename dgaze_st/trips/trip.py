@@ -43,7 +43,9 @@ def measure_trip(trip: Trip, folder: Path, request: Request) -> MeasuredTrip:
 def code_trip(measured: MeasuredTrip, request: Request, zones: Zones | None = None) -> TripResult:
     """Directions, areas, glances and measures. It opens no file."""
     trip, thresholds = measured.trip, request.thresholds
-    gaze = estimate_gaze(measured, request, (zones.frames[ZONE] == ROAD).to_numpy(bool, na_value=False) if zones else None)
+    gaze = estimate_gaze(
+        measured, request, (zones.frames[ZONE] == ROAD).to_numpy(bool, na_value=False) if zones else None
+    )
     frames, areas = _with_areas(gaze, request, zones)
     frames = frames.join(measured.frames[["road_frame", "road_time_s"]])
     if measured.objects is not None:
@@ -86,7 +88,9 @@ def write_trip(folder: Path, result: TripResult, request: Request) -> None:
     write_trip_tables(folder, result)
     frames = result.frames
     if frames["status"].isin([NO_FACE, DAMAGED]).all() and (frames["area"] == UNKNOWN).all():
-        raise UserError(f"No face was found in any of the {len(frames):,} frames of {result.measured.trip.driver_video}.")
+        raise UserError(
+            f"No face was found in any of the {len(frames):,} frames of {result.measured.trip.driver_video}."
+        )
     if request.overlay:
         write_overlay(folder / OVERLAY, result)
     write_trip_report(folder / REPORT, result, request.thresholds)
