@@ -12,7 +12,7 @@ from dgaze_st.core.limits import SCREEN_SIDE_PX
 _LARGEST_SHARE = 1.5
 """Labels that are all this small are shares of the screen."""
 _MOST_OUTSIDE_SHARE, _FEW_LABELS = 0.3, 50
-_MOST_FAR_SHARE, _NEAR_EDGE_SHARE = 0.15, 0.05
+_MOST_FAR_SHARE, _NEAR_EDGE_SHARE = 0.25, 0.05
 
 
 class Screen(NamedTuple):
@@ -47,7 +47,8 @@ def check_labels(points: pd.DataFrame, screen: Screen, source: object) -> None:
         )
     beyond = (abs(screen.clamp(points_px) - points_px) / screen).max(axis=1)
     outside, far = np.count_nonzero(beyond), np.count_nonzero(beyond > _NEAR_EDGE_SHARE)
-    if outside > max(_MOST_OUTSIDE_SHARE * len(beyond), _FEW_LABELS) or far > max(_MOST_FAR_SHARE * len(beyond), 1):
+    strays = max(_MOST_FAR_SHARE * len(beyond), len(beyond) > 2)
+    if far > strays or outside > max(_MOST_OUTSIDE_SHARE * len(beyond), _FEW_LABELS):
         raise UserError(
             f"{outside:,} of the {len(beyond):,} labels of {source} lie outside the {screen.width}x{screen.height} "
             "screen. Count x and y in its pixels, from the top left corner. For prepare, --screen gives its size; "

@@ -8,6 +8,7 @@ from dgaze_st.core.errors import UserError
 from dgaze_st.core.files import atomic
 
 POINT = ["x", "y"]
+BOX = ["x1", "y1", "x2", "y2"]
 RADIUS = "radius_px"
 ANGLES = ["pitch_deg", "yaw_deg"]
 GAZE_DIRECTION = ["gaze_pitch_deg", "gaze_yaw_deg"]

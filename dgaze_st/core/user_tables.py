@@ -39,24 +39,27 @@ def read_user_table(
     *,
     optional: Sequence[str] = (),
     others: bool = True,
+    unread: str | None = None,
     allow_empty: bool = False,
 ) -> pd.DataFrame:
     """Read a CSV or a workbook. The index is each row's line in the file, and an empty cell is missing.
 
     `required`, `numbers` and `optional` name every column that the caller reads, so that a near miss of one is taken
     or refused. `numbers` become floats, and may be clock times where the name ends in `_s`. The rest stay text. Other
-    columns come in lower case with underscores, or with `others=False` are not read at all.
+    columns come in lower case with underscores, or with `others=False` are not read at all; nor are those whose
+    header matches the pattern `unread`.
     """
     refuse_large_file(path, TABLE_BYTES if others else WIDE_TABLE_BYTES)
     known = list(dict.fromkeys([*required, *numbers, *optional]))
     header = _find_header(path, open_sheets(path, with_names=others or bool({*known} - {*numbers})), required, known)
-    names = name_columns(header.cells, known)
-    refuse_near_misses(path, header.cells, known, required)
-    if missing := [name for name in required if name not in names]:
-        found = ", ".join(filter(None, names))[:200]
+    titles = {at: cell for at, cell in enumerate(header.cells) if not (unread and re.fullmatch(unread, cell.strip()))}
+    names = dict(zip(titles, name_columns(list(titles.values()), known), strict=True))
+    refuse_near_misses(path, list(titles.values()), known, required)
+    if missing := [name for name in required if name not in names.values()]:
+        found = ", ".join(filter(None, names.values()))[:200]
         raise UserError(f"{path} has no column {' or '.join(map(repr, missing))}. Its columns are: {found}.")
 
-    kept = [place for place, name in enumerate(names) if others or name in known]
+    kept = [place for place, name in names.items() if others or name in known]
     _refuse_long_table(path, header.sheet, len(kept))
     rows = {line: [cells[place].strip() for place in kept] for line, cells in _rows_under(path, header)}
     if not rows and not allow_empty:
@@ -74,9 +77,11 @@ def read_cells(path: Path, delimiter: str = "\t") -> pd.DataFrame:
     """A file with no header, as text. The columns count from 0, and the index is each row's line."""
     refuse_large_file(path)
     sheet = next(each for each in open_sheets(path) if each.delimiter in (None, delimiter))
-    _refuse_long_table(path, sheet, max((len(cells) for _, cells in sheet.rows()), default=0))
+    _refuse_long_table(path, sheet, 1)
     rows = {line: [cell.strip() for cell in cells] for line, cells in sheet.rows() if "".join(cells).strip()}
-    return pd.DataFrame(list(rows.values()), list(rows), dtype="str").fillna("")
+    width = max(map(len, rows.values()), default=0)
+    _refuse_long_table(path, sheet, width)
+    return pd.DataFrame([cells + [""] * (width - len(cells)) for cells in rows.values()], list(rows), dtype="str")
 
 
 def has_column(path: Path, name: str) -> bool:
@@ -118,6 +123,12 @@ def refuse_rows(path: Path, wrong: pd.Series, problem: str) -> None:
 def require_filled(path: Path, table: pd.DataFrame, columns: Sequence[str]) -> None:
     for name in columns:
         refuse_rows(path, table[name].isna(), f"{name} is empty")
+
+
+def require_counts(path: Path, table: pd.DataFrame, columns: Sequence[str]) -> None:
+    """Columns such as `frame`, in which a fraction or a huge number would be a time or a slip."""
+    for name, cells in table.filter(columns).items():
+        refuse_rows(path, (cells % 1 > 0) | (cells < 0) | (cells > 2**31), f"{name} must be a whole number, from 0")
 
 
 def require_together(path: Path, table: pd.DataFrame, first: str, second: str) -> None:
@@ -188,8 +199,8 @@ def _find_header(path: Path, sheets: Sequence[Sheet], required: Sequence[str], k
     """The first row that holds the most of the required columns, then of the known ones, then of any."""
 
     def fit(header: _Header) -> tuple[int, int, int]:
-        names = set(name_columns(header.cells, known)) - {""}
-        return len(names & {*required}), len(names & {*known}), len(names) * (not _has_number(header.cells))
+        names = set(name_columns(_words_among(header.cells), known))
+        return len(names & {*required}), len(names & {*known}), len(names)
 
     found, faults = [], []
     for sheet in sheets:
@@ -211,8 +222,9 @@ def _find_header(path: Path, sheets: Sequence[Sheet], required: Sequence[str], k
     return best
 
 
-def _has_number(cells: Sequence[str]) -> bool:
-    return any(re.fullmatch(r"-?[\d.,:]+", cell.strip()) for cell in cells)
+def _words_among(cells: Iterable[str]) -> list[str]:
+    """The cells that are neither empty nor numbers."""
+    return [cell for cell in cells if cell.strip("0123456789.,:;- \t")]
 
 
 def _refuse_long_table(path: Path, sheet: Sheet, width: int) -> None:
@@ -231,7 +243,7 @@ def _rows_under(path: Path, header: _Header) -> Iterator[Row]:
             continue
         if delimiter and "\n" in text and sum(part.count(delimiter) >= width - 1 for part in text.split("\n")) > 1:
             raise UserError(f'{path}, line {line}: a quote (") opens and does not close until a later row.')
-        if line < header.line and sum(map(bool, cells)) == width > 2 and _has_number(cells):
+        if line < header.line and sum(map(bool, cells)) == width > max(2, len(_words_among(cells))):
             raise UserError(f"{path}, line {line}: this row stands above the header, on line {header.line}.")
         if line <= header.line or (column_name(cells[0]) == titles[0] and [*map(column_name, cells)] == titles):
             continue
@@ -250,10 +262,10 @@ def _without_unnamed(path: Path, table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _refuse_totals(path: Path, table: pd.DataFrame) -> None:
-    """A spreadsheet's sum has its word in the first column, or in the first cell that the last row fills."""
+    """A spreadsheet's sum has its word in the first column, or as the first word of the last row."""
     if len(table) > 1:
         totals = table.iloc[:, 0].str.fullmatch(r"(?i)(grand |sub-?)?totals?:?")
-        last = next(filter(None, table.iloc[-1]), "")
+        last = next(iter(_words_among(table.iloc[-1])), "")
         if re.fullmatch(r"(?i)((grand )?totals?|sum|mean|average):?", last) and (table == last).sum(axis=None) == 1:
             totals.iloc[-1] = True
         refuse_rows(path, totals, "this row looks like a total of the others. Delete it, or give it another name")

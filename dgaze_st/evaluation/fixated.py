@@ -1,12 +1,10 @@
 """The object at a gaze point, and equation 3.5."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
-from pycocotools import mask as coco_mask
 
-from dgaze_st.dataset.objects import BOX
+from dgaze_st.core.tables import BOX
+from dgaze_st.dataset.masks import Mask
 
 DISC_RADIUS_PX = 30
 NEAREST_PX = 100
@@ -57,23 +55,14 @@ def _box_distance(boxes: np.ndarray, point: np.ndarray) -> np.ndarray:
     return np.linalg.norm(np.maximum(np.maximum(boxes[..., :2] - point, point - boxes[..., 2:]), 0), axis=-1)
 
 
-def _claim(box: np.ndarray, mask: Any, point: np.ndarray) -> tuple[int, float, float]:
+def _claim(box: np.ndarray, mask: Mask | None, point: np.ndarray) -> tuple[int, float, float]:
     """Sorts the best claim first: most cover, then nearest, then smallest."""
-    if not isinstance(mask, tuple):
+    if not isinstance(mask, Mask):
         cover = int((_box_distance(box, _DISC + point) == 0).sum())
         return -cover, float(_box_distance(box, point)), float(np.prod(box[2:] - box[:2]))
-    pixels = _decode(*mask)
-    left, top = np.maximum(point.astype(int) - NEAREST_PX, 0)
-    y, x = np.nonzero(pixels[top : top + 2 * NEAREST_PX + 1, left : left + 2 * NEAREST_PX + 1])
+    left, top = corner = point.astype(int) - NEAREST_PX
+    covered, area = mask.window(corner, 2 * NEAREST_PX + 1)
+    y, x = np.nonzero(covered)
     distances = np.hypot(x + left - point[0], y + top - point[1])
-    on_grid = ((x + left - int(point[0])) % 2 == 0) & ((y + top - int(point[1])) % 2 == 0)  # As `_DISC` samples boxes.
-    return -int((on_grid & (distances <= DISC_RADIUS_PX)).sum()), distances.min(initial=np.inf), float(pixels.sum())
-
-
-def _decode(outline: Any, height: int, width: int) -> np.ndarray:
-    """COCO has three forms: polygons, run lengths as a list, and run lengths as a string."""
-    if isinstance(outline, list):
-        outline = coco_mask.merge(coco_mask.frPyObjects(outline, height, width))
-    elif isinstance(outline["counts"], list):
-        outline = coco_mask.frPyObjects(outline, height, width)
-    return coco_mask.decode(outline)
+    on_grid = (x % 2 == 0) & (y % 2 == 0)  # As `_DISC` samples boxes.
+    return -int((on_grid & (distances <= DISC_RADIUS_PX)).sum()), distances.min(initial=np.inf), area

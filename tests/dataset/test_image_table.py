@@ -4,8 +4,10 @@ import pytest
 from PIL import Image
 
 from builders import crop_table, drawn, portrait
+from dgaze_st.core.choices import AngleTool
 from dgaze_st.core.datasets import Dataset
 from dgaze_st.core.errors import UserError
+from dgaze_st.dataset.image_table import image_table_clips, refuse_shared_photos
 from dgaze_st.dataset.prepare import prepare
 from dgaze_st.vision.images import read_image, write_image
 
@@ -77,6 +79,8 @@ def test_a_face_cut_tight_gets_eyes_and_a_pose(tmp_path):
         ("driver,image\nana,a.png\nANA,a.png\n", "'ana' and 'ANA' the same"),
         ("driver,image,zone\na,a.png,Road\na,a.png,road\n", "zones 'Road' and 'road'"),
         ("driver,image,gaze_pitch_deg,gaze_yaw_deg\na,a.png,95,0\n", "no gaze direction"),
+        ("driver,image,gaze_pitch_deg,gaze_yaw_deg\na,a.png,0.1,-0.4\n", "look like radians"),
+        ("driver,image,Clip ID\na,a.png,1\n", "'Clip ID' but no column 'clip'"),
         ("driver,image\n,a.png\n", "line 2: driver is empty"),
         ("driver,image\na,table.csv\n", "table.csv is not an image"),
         ("driver,image\na,blank.png\n", "No face was found"),
@@ -89,3 +93,14 @@ def test_a_mistake_is_named(tmp_path, text, message):
     (tmp_path / "table.csv").write_text(text)
     with pytest.raises(UserError, match=message):
         prepare(tmp_path / "table.csv", tmp_path / "out", landmarks=False)
+
+
+@pytest.mark.parametrize(("second", "message"), [("./a.png", "is also under"), ("copy.png", r"as .*a\.png, under")])
+def test_one_photo_under_two_drivers_is_refused(tmp_path, second, message):
+    for name, image in (("a.png", drawn()), ("copy.png", drawn()), ("b.png", drawn(0, 25))):
+        write_image(tmp_path / name, image)
+    (tmp_path / "t.csv").write_text(f"driver,image\nana,a.png\nana,a.png\nben,b.png\neva,{second}\n")
+    clips = image_table_clips(tmp_path / "t.csv", AngleTool.DEGREES)
+    refuse_shared_photos(clips[:2])
+    with pytest.raises(UserError, match=f"'eva' .*{message} the driver 'ana'"):
+        refuse_shared_photos(clips)
