@@ -61,5 +61,11 @@ def _resembles(header: str, wanted: str) -> bool:
     if len(core) == 1 and len(core[0]) == 1:  # `gaze_x`, `target x`, `x_pos`.
         return core[0] in found
     rest = [word for word in found if word in core or word not in _FILLERS]
-    pairs = (("".join(found), "".join(sought)), ("".join(rest), "".join(core)))
-    return set(rest) == set(core) or any(SequenceMatcher(None, *pair).ratio() >= _TYPO_LIKENESS for pair in pairs)
+    return set(rest) == set(core) or _is_typo("".join(found), "".join(sought)) or _is_typo("".join(rest), "".join(core))
+
+
+def _is_typo(found: str, sought: str) -> bool:
+    """About one letter is wrong, missing, added or out of place."""
+    match = SequenceMatcher(None, found, sought)
+    shared = sum(block.size for block in match.get_matching_blocks())
+    return max(len(found), len(sought)) - shared <= 1 and match.ratio() >= _TYPO_LIKENESS

@@ -206,7 +206,7 @@ def columns_read(folder, header):
     [
         *[("roadVideo", "road_video"), ("ROAD-VIDEO", "road_video"), ("On road?", "on_road"), ("X [px]", "x")],
         *[("Offset (seconds)", "offset_s"), ("Driver age", "driver_age"), ("road_type", "road_type")],
-        *[(name, name) for name in ("condition", "trip_purpose", "truck", "date", "weather", "sex", "notes")],
+        *[(name, name) for name in ("condition", "trip_purpose", "truck", "rear_road_video", "date", "weather", "sex", "notes")],
     ],
 )
 def test_a_header_is_taken_by_its_letters_or_carried(tmp_path, header, column):
