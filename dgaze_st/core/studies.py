@@ -95,8 +95,9 @@ def describe_place(path: Path, out: Path) -> dict[str, str]:
     return {"path": whole.as_posix(), "from_here": from_here.as_posix()}
 
 
-def find_moved(path: Path, sources: Sequence[Mapping[str, str]], out: Path) -> Path:
+def find_moved(path: Path | str, sources: Sequence[Mapping[str, str]], out: Path) -> Path:
     """Where a file that was at `path` is now, if it has moved or been copied along with `out` and its sources."""
+    path = Path(path)
     for source in sources:
         was, now = Path(source["path"]), Path(os.path.normpath(out.resolve() / source["from_here"]))
         for old_folder, new_folder in zip(was.parents, now.parents, strict=False):

@@ -92,12 +92,6 @@ def write_study_report(
     )
 
 
-def write_index(path: Path, summary: pd.DataFrame, folders: Sequence[Path]) -> None:
-    write_study_report(
-        path, summary.assign(quality="good"), [], {}, [each.relative_to(path.parent) for each in folders]
-    )
-
-
 def _titled(table: pd.DataFrame) -> pd.DataFrame:
     return table.rename(columns=_TITLES | MEASURES)
 

@@ -96,14 +96,6 @@ def write_trip(folder: Path, result: TripResult, request: Request) -> None:
     write_trip_report(folder / REPORT, result, request.thresholds)
 
 
-def apply_to_trip(trip: Trip, folder: Path, request: Request) -> dict[str, Any]:
-    result = code_trip(measure_trip(trip, folder, request), request)
-    for stale in (OVERLAY, REPORT):
-        (folder / stale).unlink(missing_ok=True)
-    write_trip(folder, result, request)
-    return result.summary
-
-
 def _with_areas(gaze: Gaze, request: Request, zones: Zones | None) -> tuple[pd.DataFrame, list[Area]]:
     """The areas come from the first that there is of: labels, the user's boxes, a model's zones, and the defaults."""
     thresholds = request.thresholds

@@ -1,36 +1,26 @@
 """`apply`: from one trip or a table of trips to gaze, glances and a report."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from dgaze_st.core.choices import ROAD_CAMERA_FOV_DEG, AngleTool, Recentre, Seat, Thresholds
+from dgaze_st.core.checks import check_number
+from dgaze_st.core.choices import ROAD_CAMERA_FOV_DEG, AngleTool, Faces, Recentre, Thresholds
 from dgaze_st.core.console import say
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.files import PathLike, read_versioned_json, safe_name, write_record
-from dgaze_st.core.folders import claim_folder
-from dgaze_st.core.screen import DGAZE_SCREEN, Screen
-from dgaze_st.core.tables import spreadsheet_safe, write_table
-from dgaze_st.core.workers import NETWORK_WORKER_BYTES, WORKER_BYTES, Workers
+from dgaze_st.core.files import PathLike
+from dgaze_st.core.screen import DGAZE_SCREEN
+from dgaze_st.core.workers import Workers
 from dgaze_st.dataset.trips import Trip, is_table, read_trips
 from dgaze_st.training.l2cs import L2csEstimator
-from dgaze_st.training.trained_model import TrainedModel
-from dgaze_st.trips.areas import read_areas
-from dgaze_st.trips.objects import TIME_ON
-from dgaze_st.trips.report import REPORT, write_index
-from dgaze_st.trips.results import Request
-from dgaze_st.trips.summary import MEASURES
-from dgaze_st.trips.trip import apply_to_trip
-from dgaze_st.vision.following import video_seconds
-from dgaze_st.vision.landmark_model import download_landmark_model, find_landmark_model
+from dgaze_st.trips.analysis import analyse
+from dgaze_st.trips.folder import Analysis
+from dgaze_st.trips.report import REPORT
+from dgaze_st.trips.settings import Settings
+from dgaze_st.trips.study import SUMMARY
 from dgaze_st.vision.video import Video
-
-_RECORD = "apply.json"
-_FORMAT_VERSION = 1
-_SUMMARY = "summary.csv"
-_COLUMNS = ["trip", "driver", *MEASURES, "gaze_from", "recentred", "complete", "notes"]
 
 
 def apply(
@@ -42,63 +32,87 @@ def apply(
     overlay: bool = False,
     offset_s: float = 0.0,
     areas: PathLike | None = None,
-    thresholds: Thresholds | None = None,
-    seat: Seat = Seat.LARGEST,
+    labels: PathLike | None = None,
+    segments: PathLike | None = None,
+    thresholds: Thresholds | Mapping[str, float] | None = None,
+    seat: str | None = None,
     fov_deg: float = ROAD_CAMERA_FOV_DEG,
-    recentre: Recentre = Recentre.AUTO,
-    screen: Screen = DGAZE_SCREEN,
+    recentre: str = Recentre.AUTO,
+    screen: str | tuple[int, int] = DGAZE_SCREEN,
+    faces: str = Faces.MESH,
     models: PathLike | None = None,
     objects: PathLike | None = None,
     angles_file: PathLike | None = None,
-    angles_from: AngleTool = AngleTool.DEGREES,
+    angles_from: str = AngleTool.DEGREES,
     estimator: L2csEstimator | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
 ) -> pd.DataFrame:
-    """Analyse a driver video, or a CSV table of trips, into `out`. Returns the summary, a row per trip.
+    """Find gaze, glances and driving measures in recordings, and write tables and a report to `out`.
 
-    The options are those of `dgaze-st apply`. A trip that fails stops no other; the error is raised at the end.
+    Run again, it makes no second pass over a video that it has measured, so other thresholds, areas, labels or
+    segments take seconds.
+
+    Args:
+        source: A recording of the driver's face (a video, or a folder of videos or frames), or a table of trips.
+        out: The folder to write: new, empty, or this study's own.
+        road: The road video. Points are pixels on it; without it, on `screen`.
+        model: A folder from `train` or `calibrate`. By default, the PoG algorithm gives the points.
+        overlay: Also write a video that shows the gaze.
+        offset_s: Seconds by which the road video started before the driver video.
+        areas: A table of your own areas of interest.
+        labels: A table of moments or intervals, each with its zone. The zones are learned from it.
+        segments: A table of named stretches, each of which gets all the measures.
+        thresholds: What counts as a glance: `Thresholds`, or some of its fields, as `{"long_glance_s": 1.6}`.
+        seat: Where the driver is in the picture, if others are in it too: `"left"`, `"right"` or `"largest"`.
+        fov_deg: The road camera's horizontal field of view.
+        recentre: When a model's points are re-centred: `"auto"` (where the camera differs), `"always"` or `"never"`.
+        screen: The size of the road image where there is no road video, as `"1920x1080"` or `(1920, 1080)`.
+        faces: The face model: `"mesh"` or `"dlib"`. A trained model is always fed as it was trained.
+        models: A folder with the face models' files, for a machine that cannot download them.
+        objects: Objects on the road image: a table of boxes, COCO JSON or DGAZE's labels.
+        angles_file: A table of gaze angles by frame, from another tool.
+        angles_from: That tool: `"degrees"`, `"openface"` or `"l2cs"`.
+        estimator: An `L2csEstimator`, to measure angles with L2CS-Net in place of the landmarks.
+        workers: How many processes share the trips. By default, the cores.
+        scheduler: A Dask scheduler's address, to share them over a cluster.
+
+    Returns:
+        The summary, with a row for each trip.
+
+    Raises:
+        UserError: For a mistake in the files or options; earlier results then stay whole. A trip that fails stops
+            no other, and is raised at the end.
     """
-    source, out = Path(source), Path(out)
-    trips = _trips(source, road, offset_s, angles_file, objects)
-    folders = [out / "trips" / safe_name(trip.name) for trip in trips] if is_table(source) else [out]
-    own_areas = read_areas(Path(areas)) if areas else None
-    trained = TrainedModel.open(model) if model else None
-    landmarks = find_landmark_model(models)
-    if landmarks is None and (
-        trained.data["landmarks"] if trained else not (estimator or all(t.angles for t in trips))
-    ):
-        landmarks = download_landmark_model()
-    thresholds = thresholds or Thresholds()
-    request = Request(
-        trained,
-        landmarks and landmarks.absolute(),
-        overlay,
-        own_areas,
-        thresholds,
-        seat,
-        fov_deg,
-        recentre,
-        Screen(*screen),
-        angles_from,
-        estimator,
+    settings = Settings.of(
+        thresholds=thresholds,
+        fov_deg=fov_deg,
+        recentre=recentre,
+        seat=seat,
+        screen=screen,
+        angles_from=angles_from,
+        faces=faces,
+        overlay=overlay,
+        model=model,
+        areas=areas,
+        segments=segments,
+        models=models,
+        l2cs_weights=estimator and estimator.path,
     )
-
-    with claim_folder(out, _RECORD):
-        _start_record(out, source, request)
-        rows = _run_trips(trips, folders, request, Workers(workers, scheduler))
-        on_objects = sorted({name for row in rows for name in row if name.startswith(TIME_ON)})
-        summary = pd.DataFrame(rows, columns=[*_COLUMNS, *on_objects])
-        searched = summary[on_objects].notna().any(axis=1)
-        summary.loc[searched, on_objects] = summary.loc[searched, on_objects].fillna(0)
-        write_table(out / _SUMMARY, spreadsheet_safe(summary))
-        if is_table(source):
-            write_index(out / REPORT, summary, folders)
-    if len(failed := summary[summary["frames"].isna()]):
-        count = f"{len(failed)} of {len(trips)} trips failed, and {out / _SUMMARY} says why. The first: "
-        raise UserError((count if len(trips) > 1 else "") + failed["notes"].iloc[0])
-    say(f"Report: {out / REPORT}" + ("" if summary["complete"].all() else " (INCOMPLETE: a video is damaged)"))
+    pool = Workers(workers, scheduler)
+    trips = _trips(Path(source), road, check_number("--offset", offset_s), angles_file, objects)
+    analysis = Analysis(Path(out).absolute(), Path(source), trips, settings)
+    analysis, summary = analyse(analysis, pool, Path(labels) if labels else None)
+    if errors := list(analysis.errors.values()):
+        count = f"{len(errors)} of {len(trips)} trips failed, and {Path(out, SUMMARY)} says why. The first: "
+        raise UserError((count if len(trips) > 1 else "") + errors[0])
+    say(f"Report: {Path(out, REPORT)}" + ("" if summary["complete"].all() else " (INCOMPLETE: a video is damaged)"))
     return summary
+
+
+def reapply(folder: PathLike) -> pd.DataFrame:
+    """Bring a folder's tables and reports up to date with its labels, with no pass over its videos."""
+    return analyse(Analysis.open(folder), Workers(1))[1]
 
 
 def _trips(
@@ -114,36 +128,3 @@ def _trips(
     if road or offset_s or angles or objects:
         raise UserError(f"{source} is a table of trips: give each its road_video, offset_s, angles and objects there.")
     return read_trips(source)
-
-
-def _start_record(out: Path, source: Path, request: Request) -> None:
-    """The same source may be analysed again with other options. Another source's results are not replaced."""
-    identity = {"name": source.name, "bytes": None if is_table(source) else source.stat().st_size}
-    if (out / REPORT).exists() and (
-        stored := read_versioned_json(out / _RECORD, _FORMAT_VERSION)["source"]
-    ) != identity:
-        raise UserError(f"{out} holds the results of another file, {stored['name']}. Choose another --out.")
-    (out / _SUMMARY).unlink(missing_ok=True)  # It comes last, and shows that the folder is finished.
-    settings = {"fov_deg": request.fov_deg, "recentre": request.recentre, "seat": request.seat}
-    write_record(
-        out / _RECORD, _FORMAT_VERSION, {"source": identity, **settings, "thresholds": vars(request.thresholds)}
-    )
-
-
-def _run_trips(trips: list[Trip], folders: list[Path], request: Request, workers: Workers) -> list[dict[str, Any]]:
-    """Each trip's row of the summary."""
-    jobs = [(trip.absolute(), folder.absolute()) for trip, folder in zip(trips, folders, strict=True)]
-    with_network = request.model or request.estimator
-    seconds = [video_seconds(trip.driver_video) / (3 if with_network else 1) for trip in trips]  # It is slow to load.
-    each_bytes, rows = NETWORK_WORKER_BYTES if with_network else WORKER_BYTES, {}
-    for place, row in workers.run(lambda job: apply_to_trip(job[0], job[1], request), jobs, seconds, each_bytes):
-        if isinstance(row, UserError):
-            row = {"trip": trips[place].name, "driver": trips[place].driver, "complete": False, "notes": str(row)}
-        else:
-            say(
-                f"{row['trip']}: {row['frames']:,} frames, {row['share_unknown']:.0%} unknown; "
-                f"{row['percent_road_centre']:.0f}% road centre; {row['eyes_off_road_s']:.1f} s off the road."
-                + (f"\n  {row['notes']}" if row["notes"] else "")
-            )
-        rows[place] = row
-    return [rows[place] for place in range(len(trips))]
