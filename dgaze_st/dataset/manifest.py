@@ -20,8 +20,11 @@ _SOURCE_MAY_SET = {"frame", "split", "trip", *POINT, *ANGLES, "angle_source", *H
 def clip_rows(clip: Clip, seen: Detections) -> pd.DataFrame:
     """A source's own angles and head pose win. Its other columns are kept, renamed only where we use the name."""
     known = clip.annotate(seen).rename(columns={name: f"source_{name}" for name in set(COLUMNS) - _SOURCE_MAY_SET})
-    rows = known.merge(seen.frames, on="frame", suffixes=("", "_seen"))
-    for name in set(known) & set(seen.frames) - {"frame"}:
+    found = seen.frames
+    if "angle_source" in known and known["angle_source"].notna().any():  # Two tools' angles never mix.
+        found = found.drop(columns=[*ANGLES, "angle_source"], errors="ignore")
+    rows = known.merge(found, on="frame", suffixes=("", "_seen"))
+    for name in set(known) & set(found) - {"frame"}:
         rows[name] = rows[name].combine_first(rows.pop(f"{name}_seen"))
     key = clip_key(clip)
     return rows.assign(sample_id=[f"{key}/{frame:06d}" for frame in rows["frame"]], driver=clip.driver, clip=clip.name)

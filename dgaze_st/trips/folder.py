@@ -106,9 +106,9 @@ class Analysis:
             return self._take_over_version_1(record["source"], staging)
         if not (stored := record.get("study")) or not stored["recordings"]:
             return ()
-        self._refuse_other_kind(Path(record["source"]))
-        self.study.refuse_another(self.study.lost(stored), len(stored["recordings"]), self.study.is_in_place(stored))
-        return stored["recordings"]
+        lost, in_place = self.study.lost(stored), self.study.is_in_place(stored)
+        self._refuse_another(Path(record["source"]), lost, len(stored["recordings"]), in_place)
+        return self._with_results(stored["recordings"])
 
     def _take_over_version_1(self, source: Mapping[str, Any], staging: Path) -> Collection[str]:
         """That format knew a video by its name and size, and a trip only by its name and its number of frames.
@@ -118,23 +118,30 @@ class Analysis:
         frames = _version_1_summary(self.folder).dropna().set_index("trip")["frames"]
         if frames.empty:
             return ()
-        self._refuse_other_kind(Path(source["name"]))
         if is_table(self.source):
             trips = [trip for trip in self.trips if trip.name in frames]
             same = {trip.name for trip in trips if len(Video(trip.driver_video).frame_times_s()) == frames[trip.name]}
         else:
             same = set(frames.index if self.source.is_file() and self.source.stat().st_size == source["bytes"] else ())
-        self.study.refuse_another(set(frames.index) - same, len(frames), in_place=False)
+        self._refuse_another(Path(source["name"]), set(frames.index) - same, len(frames), in_place=False)
         for path in (
             path for name in _VERSION_1_RESULTS for place in ("", "trips/*/") for path in self.folder.glob(place + name)
         ):
             (kept := staging / "version_1" / path.relative_to(self.folder)).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, kept)
-        return set(frames.index)
+        return self._with_results(set(frames.index))
 
-    def _refuse_other_kind(self, source: Path) -> None:
-        if is_table(source) != is_table(self.source):
-            raise UserError(f"{self.folder} holds the results of another file, {source.name}. Choose another --out.")
+    def _with_results(self, names: Collection[str]) -> Collection[str]:
+        """A single video's results lie in the folder itself, whatever the video is called now."""
+        return names if is_table(self.source) else [trip.name for trip in self.trips]
+
+    def _refuse_another(self, source: Path, lost: Collection[str], count: int, in_place: bool) -> None:
+        if is_table(source) != is_table(self.source) or (lost and not is_table(source)):
+            alike = ", which has the same name but other content" if source.name == self.source.name else ""
+            raise UserError(
+                f"{self.folder} holds the results of another file, {source.name}{alike}. Choose another --out."
+            )
+        self.study.refuse_another(lost, count, in_place)
 
     def _refuse_other_videos(self, study: Mapping[str, Any]) -> None:
         if not study["sources"]:
