@@ -106,7 +106,7 @@ def test_a_cut_file_is_never_called_whole(tmp_path, capsys):
 def test_a_stop_leaves_no_half_written_result_and_the_measuring_is_not_repeated(
     video, plain, tmp_path, monkeypatch, stop
 ):
-    def fail_midway(image, text):
+    def fail_midway(image, line, text, colour):
         if text.startswith("1.00"):
             raise stop
 
