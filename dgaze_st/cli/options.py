@@ -17,7 +17,7 @@ DriverSeat = Annotated[Seat, Option(help="Which face in the picture is the drive
 FieldOfView = Annotated[float, Option(min=10, max=170, help="The road camera's horizontal field of view, in degrees.")]
 Model = Annotated[Path, Option(metavar="RUN", help="A folder from 'dgaze-st train' or 'dgaze-st calibrate'.")]
 Weights = Annotated[Path | None, Option(help="A safetensors file, or its folder, in place of the hub's weights.")]
-Workers = Annotated[int | None, Option(min=1, help="Processes that share the clips.  [default: the cores]")]
+Workers = Annotated[int | None, Option(help="Processes that share the clips.  [default: the cores]")]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="A Dask scheduler, to share the clips over a cluster.")
 ]

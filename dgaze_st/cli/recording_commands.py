@@ -18,29 +18,31 @@ from dgaze_st.core.choices import (
 
 
 def apply(
-    source: Annotated[Path, Argument(help="A video of the driver's face, or a CSV table of trips.")],
+    source: Annotated[Path, Argument(help="A video of the driver's face, or a table of trips.")],
     out: options.Out,
     road: options.Road = None,
     model: Annotated[Path | None, Option(metavar="RUN", help="A trained run.  [default: the PoG algorithm]")] = None,
     overlay: Annotated[bool, Option("--overlay", help="Also write a video of both views with the gaze point.")] = False,
     offset: Annotated[float, Option(help="Seconds by which the road video started before the driver video.")] = 0.0,
-    areas: Annotated[Path | None, Option(help="A CSV table of your own areas of interest.")] = None,
+    areas: Annotated[Path | None, Option(help="A table of your own areas of interest.")] = None,
+    labels: Annotated[
+        Path | None, Option(help="A table of moments or intervals with their zones, to learn your own zones from.")
+    ] = None,
+    segments: Annotated[Path | None, Option(help="A table of named stretches, each to get all the measures.")] = None,
     seat: options.DriverSeat = Seat.LARGEST,
     fov: options.FieldOfView = ROAD_CAMERA_FOV_DEG,
     recentre: Annotated[
         Recentre, Option(help="Re-centre a model; auto does where the camera differs.")
     ] = Recentre.AUTO,
-    road_centre_deg: Annotated[
-        float, Option(min=1, help="The radius of the road centre.")
-    ] = Thresholds.road_centre_deg,
-    long_glance_s: Annotated[float, Option(min=0, help="A longer glance is long.")] = Thresholds.long_glance_s,
-    shortest_glance_s: Annotated[float, Option(min=0, help="A briefer one is noise.")] = Thresholds.shortest_glance_s,
+    road_centre_deg: Annotated[float, Option(help="The radius of the road centre.")] = Thresholds.road_centre_deg,
+    long_glance_s: Annotated[float, Option(help="A longer glance is long.")] = Thresholds.long_glance_s,
+    shortest_glance_s: Annotated[float, Option(help="A briefer one is noise.")] = Thresholds.shortest_glance_s,
     objects: options.Objects = None,
     angles_file: Annotated[Path | None, Option(help="A CSV of gaze angles by frame, from another tool.")] = None,
     angles: options.Angles = Estimator.LANDMARKS,
     angles_from: options.AnglesFrom = AngleTool.DEGREES,
     weights: options.Weights = None,
-    smoothing_s: Annotated[float, Option(min=0, help="The running median's window.")] = Thresholds.smoothing_s,
+    smoothing_s: Annotated[float, Option(help="The running median's window.")] = Thresholds.smoothing_s,
     models: options.Models = None,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
@@ -56,6 +58,8 @@ def apply(
         overlay=overlay,
         offset_s=offset,
         areas=areas,
+        labels=labels,
+        segments=segments,
         thresholds=Thresholds(road_centre_deg, long_glance_s, shortest_glance_s, smoothing_s),
         seat=seat,
         fov_deg=fov,

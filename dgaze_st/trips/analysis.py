@@ -17,62 +17,76 @@ from dgaze_st.trips.overlay import OVERLAY
 from dgaze_st.trips.results import Request, TripTables, Zones
 from dgaze_st.trips.study import OPTIONAL_FILES, SUMMARY, failed_trip, headline, write_study
 from dgaze_st.trips.trip import code_trip, measure_trip, write_trip
+from dgaze_st.trips.zone_cues import Cues, trip_cues
+from dgaze_st.trips.zone_labels import gather_labels, keep_labels, zone_names
+from dgaze_st.trips.zones import learn_zones
 from dgaze_st.vision.following import video_seconds
 
 T = TypeVar("T")
 _EARLIER_OVERLAY = "overlay_before_labels.mp4"
 
 
-def analyse(analysis: Analysis, workers: Workers, labels: Path | None = None) -> tuple[Analysis, pd.DataFrame]:
-    """Write the folder. Returns the analysis, with the errors of any trips that failed, and the summary.
+def analyse(analysis: Analysis, workers: Workers, table: Path | None = None) -> tuple[Analysis, pd.DataFrame]:
+    """Write the folder, with the zone labels of `table`. Returns the analysis with its trips' errors, and the summary.
 
     A trip that fails stops no other. If the folder has results of it already, nothing there is replaced.
     """
     out, request, opened = analysis.folder, analysis.request, analysis.stored is not None
     request = replace(request, overlay=False) if opened else request  # That takes a pass over the videos.
     with claim_folder(out, RECORD), staging_folder(out) as staging:
-        earlier = analysis.take_over(staging)
-        jobs = [
-            _Job(trip.absolute(), out / analysis.place(trip), staging / analysis.place(trip)) for trip in analysis.trips
-        ]
-        tables, errors = {}, dict(analysis.errors)
-        for job, outcome in _run(_finish, jobs, request, workers):
-            if isinstance(outcome, UserError):
-                errors[job.trip.name] = str(outcome)
-            else:
-                tables[job.trip.name] = outcome
-                if not opened:
-                    say(headline(outcome))
-        analysis = replace(
-            analysis, errors={trip.name: errors[trip.name] for trip in analysis.all_trips if trip.name in errors}
-        )
-        if spoiled := [error for name, error in analysis.errors.items() if name in earlier]:
-            raise UserError(f"{spoiled[0]} The earlier results in {out} are left as they were.")
+        earlier, errors = analysis.take_over(staging), dict(analysis.errors)
+        labels = gather_labels(out, analysis.all_trips, table)
+
+        def on_each_trip(work: Callable[[_Job], T], zones: Mapping[str, Zones]) -> Iterator[T]:
+            jobs = [
+                _Job(trip.absolute(), request, folder, staging / analysis.place(trip), zones.get(trip.name))
+                for trip, folder in zip(analysis.trips, analysis.folders, strict=True)
+                if trip.name not in errors
+            ]
+            for job, outcome in _run(work, jobs, workers):
+                if isinstance(outcome, UserError):
+                    errors[job.trip.name] = str(outcome)
+                else:
+                    yield outcome
+            if spoiled := [error for name, error in errors.items() if name in earlier]:
+                raise UserError(f"{spoiled[0]} The earlier results in {out} are left as they were.")
+
+        order = {trip.name: place for place, trip in enumerate(analysis.all_trips)}
+        cues = sorted(on_each_trip(_cues, {}), key=lambda each: order[each.trip]) if len(zone_names(labels)) > 1 else []
+        tables = {}
+        for each in on_each_trip(_finish, learn_zones(cues, labels, request.thresholds) if cues else {}):
+            tables[each.trip.name] = each
+            if not opened:
+                say(headline(each))
+        keep_labels(staging, labels)
+        analysis = replace(analysis, errors={name: errors[name] for name in order if name in errors})
         return analysis, _publish(analysis, tables, staging)
 
 
 @dataclass(frozen=True, eq=False)
 class _Job:
     trip: Trip
+    request: Request
     folder: Path
     """Where its cache is."""
     staging: Path
-    zones: Zones | None = None
+    zones: Zones | None
 
 
-def _finish(job: _Job, request: Request) -> TripTables:
-    result = code_trip(measure_trip(job.trip, job.folder, request), request, job.zones)
-    write_trip(job.staging, result, request)
+def _cues(job: _Job) -> Cues:
+    return trip_cues(measure_trip(job.trip, job.folder, job.request), job.folder, job.request)
+
+
+def _finish(job: _Job) -> TripTables:
+    result = code_trip(measure_trip(job.trip, job.folder, job.request), job.request, job.zones)
+    write_trip(job.staging, result, job.request)
     return result.tables
 
 
-def _run(
-    work: Callable[[_Job, Request], T], jobs: Sequence[_Job], request: Request, workers: Workers
-) -> Iterator[tuple[_Job, T | UserError]]:
-    with_network = request.model or request.estimator
+def _run(work: Callable[[_Job], T], jobs: Sequence[_Job], workers: Workers) -> Iterator[tuple[_Job, T | UserError]]:
+    with_network = any(job.request.model or job.request.estimator for job in jobs)
     seconds = [video_seconds(job.trip.driver_video) / (3 if with_network else 1) for job in jobs]  # It loads slowly.
-    each_bytes = NETWORK_WORKER_BYTES if with_network else WORKER_BYTES
-    for place, outcome in workers.run(lambda job: work(job, request), jobs, seconds, each_bytes):
+    for place, outcome in workers.run(work, jobs, seconds, NETWORK_WORKER_BYTES if with_network else WORKER_BYTES):
         yield jobs[place], outcome
 
 
