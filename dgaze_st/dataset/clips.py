@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 import pandas as pd
 
-from dgaze_st.core.choices import Seat
+from dgaze_st.core.choices import Faces, Seat
+from dgaze_st.vision.recording import RecordingLike
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +22,7 @@ class Detections:
 class Clip:
     driver: str
     name: str
-    media: Path | pd.DataFrame
+    media: RecordingLike | pd.DataFrame
     """A video, or images: a `frame` column with paths in `image` or in the crops' columns."""
     annotate: Callable[[Detections], pd.DataFrame]
     """Gives the `frame`s that belong in the manifest, with their labels and whatever else the source knows."""
@@ -30,5 +30,7 @@ class Clip:
     """Nothing but landmarks can give this clip its gaze angles."""
     synthetic: bool = False
     seat: Seat | None = None
-    road_video: Path | None = None
+    road_video: RecordingLike | None = None
     """Only ever shown in figures. No model sees the road."""
+    faces: Faces = Faces.MESH
+    """The face model that is the default for its kind of source."""

@@ -1,35 +1,62 @@
 """Running the face pipeline over one clip, writing its crops, and remembering the result for a later `prepare`."""
 
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-import dlib
+import numpy as np
 import pandas as pd
 
-from dgaze_st.core.cache import TableWithNotes, cached_table, file_stamps
-from dgaze_st.core.choices import Seat
+from dgaze_st.core.cache import TableWithNotes, cached_table
+from dgaze_st.core.choices import Faces, Seat
 from dgaze_st.core.console import progress
-from dgaze_st.core.files import digest, safe_name
+from dgaze_st.core.errors import UserError
+from dgaze_st.core.files import PathLike, digest, safe_name
+from dgaze_st.core.identity import fingerprint
 from dgaze_st.core.tables import CROPS, EYES, OK
 from dgaze_st.dataset.clips import Clip, Detections
 from dgaze_st.vision.eyes import mean_of_eyes, measure_eye
-from dgaze_st.vision.face import find_driver
+from dgaze_st.vision.face import FaceFinder
+from dgaze_st.vision.face_models import DLIB_DETECTOR, FaceModel, face_model, find_face_model
 from dgaze_st.vision.following import follow_driver, video_seconds
-from dgaze_st.vision.images import read_users_image, write_image
-from dgaze_st.vision.landmark_model import load_landmark_model
-from dgaze_st.vision.observation import FEATURES, Observation, observe
+from dgaze_st.vision.images import read_users_image, single_threaded_opencv, write_image
+from dgaze_st.vision.observation import CAMERA_DIRECTION, FEATURES, NO_FACE, PLACES, Observation, observe
 from dgaze_st.vision.picture import Picture
+from dgaze_st.vision.recording import Recording
+from dgaze_st.vision.seats import QUESTION, ask_who_drives, draw_question, find_drivers
 
 AngleEstimator = Callable[[pd.DataFrame], pd.DataFrame]
 """From rows with a `face` to `pitch_deg`, `yaw_deg` and `angle_source`."""
-_PHOTO_S, _CROPS_S = 0.03, 0.001
+_PHOTO_S, _CROPS_S = 0.015, 0.001
+_CONTESTED_SHARE = 0.3
+"""If this share of a clip's photos shows two possible drivers, the user is asked."""
 
 
 def clip_key(clip: Clip) -> str:
     return f"{safe_name(clip.driver)}/{safe_name(clip.name)}"
+
+
+def choose_face_model(
+    clips: Sequence[Clip], name: str | None, models: PathLike | None, landmarks: bool = True, needs_angles: bool = True
+) -> FaceModel | None:
+    """The one that the user names, or else the sources' default. None if all the crops are ready cut.
+
+    Files are downloaded only where the data could not do without them.
+    """
+    media = [clip.media for clip in clips]
+    uncut = any(not isinstance(each, pd.DataFrame) or each["face"].isna().any() for each in media)
+    if not landmarks:
+        if name == Faces.MESH:
+            raise UserError("--no-landmarks uses dlib's detector alone, so it does not go with --faces mesh.")
+        return DLIB_DETECTOR if uncut else None
+    if not uncut and all(each[EYES].notna().any(axis=1).all() for each in media if isinstance(each, pd.DataFrame)):
+        return None
+    name = name or (Faces.DLIB if all(clip.faces == Faces.DLIB for clip in clips) else Faces.MESH)
+    if (uncut and name == Faces.MESH) or (needs_angles and any(clip.needs_landmarks for clip in clips)):
+        return face_model(name, models)
+    return find_face_model(name, models) or (DLIB_DETECTOR if uncut else None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,84 +64,125 @@ class ClipMedia:
     """A clip without its labels: all that a worker is sent."""
 
     key: str
-    media: Path | pd.DataFrame
-    seat: Seat
+    media: Recording | pd.DataFrame
+    seat: Seat | None
 
     @classmethod
-    def of(cls, clip: Clip, seat: Seat) -> Self:
-        return cls(
-            clip_key(clip), clip.media.absolute() if isinstance(clip.media, Path) else clip.media, clip.seat or seat
-        )
+    def of(cls, clip: Clip, seat: Seat | None) -> Self:
+        media = clip.media if isinstance(clip.media, pd.DataFrame) else Recording.of(clip.media).absolute()
+        return cls(clip_key(clip), media, clip.seat or seat)
+
+    @property
+    def files(self) -> list[Path]:
+        if isinstance(self.media, Recording):
+            return list(self.media.files)
+        return list(map(Path, self.media.drop(columns="frame").stack().dropna()))
 
     def seconds(self) -> float:
         """A guess at the work in it."""
-        if isinstance(self.media, Path):
+        if isinstance(self.media, Recording):
             return video_seconds(self.media)
         photos = self.media["left_eye"].isna().sum()
         return _PHOTO_S * photos + _CROPS_S * len(self.media)
 
 
-def extract(
-    clip_media: ClipMedia, folder: Path, model_path: Path | None, estimator: AngleEstimator | None
-) -> Detections:
-    """What is in the clip. It is worked out only if the data set's folder has no result for these very files."""
-    media = clip_media.media
+@dataclass(frozen=True)
+class Extractor:
+    """Call it with a clip. The work is done only if the data set's folder has no result for these very files."""
 
-    def work() -> TableWithNotes:
-        table, notes = _extract(clip_media, folder, crops, model_path)
-        if estimator:
+    folder: Path
+    faces: FaceModel | None
+    estimator: AngleEstimator | None = None
+    crop_as_picture: bool = False
+    """Give places within a ready-cut face as places in the camera's picture, as runs of format version 1 were fed."""
+
+    def __call__(self, clip: ClipMedia) -> Detections:
+        media = clip.media
+        if isinstance(media, Recording):
+            first_frame, content = 0, fingerprint(media)
+        else:
+            first_frame, content = media["frame"].iloc[0], fingerprint(clip.files, media.notna(), list(media["frame"]))
+        cut = fingerprint(content, self.faces and self.faces.record, clip.seat)
+        # Other files get another folder, so that a `prepare` which stops halfway spoils no crop of the manifest before.
+        crops = Path("crops") / clip.key / cut[:6]
+        table, notes = cached_table(
+            self.folder / "parts" / clip.key / f"{first_frame:06d}.csv",
+            fingerprint(cut, getattr(self.estimator, "path", self.estimator is not None)),
+            lambda: self._extract(clip, crops),
+            lambda: self._version_1_fingerprint(clip),
+        )
+        return Detections(table, **notes)
+
+    def _version_1_fingerprint(self, clip: ClipMedia) -> str:
+        """What such a data set stored for the same work. If its parts were redone, its runs would lose their data."""
+        if (self.faces and self.faces.name != Faces.DLIB) or getattr(clip.media, "settings", None):
+            return ""
+        stamps = [(path.name, (stat := path.stat()).st_size, stat.st_mtime_ns) for path in clip.files]
+        landmarks = bool(self.faces and self.faces.landmarks)
+        return digest(stamps, (landmarks, str(clip.seat or Seat.LARGEST)), self.estimator is not None)
+
+    def _extract(self, clip: ClipMedia, crops: Path) -> TableWithNotes:
+        folder, paths = self.folder, []
+        (folder / crops).mkdir(parents=True, exist_ok=True)
+        question_path = folder / "parts" / clip.key / QUESTION
+
+        def keep(frame: int, observation: Observation, ready_cut: Mapping[str, Path]) -> None:
+            paths.append(_write_crops(folder, f"{crops.as_posix()}/{frame:06d}", observation, ready_cut))
+            bar.update()
+
+        with progress(clip.key, None, "frame", delay_s=2) as bar:
+            if isinstance(clip.media, Recording):
+                finder = (self.faces or DLIB_DETECTOR).load()
+                table, notes = follow_driver(
+                    clip.media, finder, clip.seat, question_path, lambda frame, seen, _: keep(frame, seen, {})
+                )
+            else:
+                table, notes = self._observe_images(clip.media, clip.seat, question_path, keep)
+        table = table.join(pd.DataFrame(paths, columns=CROPS)[table["status"] != NO_FACE])
+        if self.estimator:
             faces = table.loc[table["status"] == OK, ["face"]].map(lambda path: str(folder / path))
-            table = table.join(estimator(faces))
+            table = table.join(self.estimator(faces))
         return table, notes
 
-    first_frame = 0 if isinstance(media, Path) else media["frame"].iloc[0]
-    files = [media] if isinstance(media, Path) else media.drop(columns="frame").stack().dropna()
-    stamps, settings = file_stamps(files), (model_path is not None, str(clip_media.seat))
-    fingerprint = digest(stamps, settings, estimator is not None)
-    # Other files get another folder, so that a `prepare` which stops halfway spoils no crop of the manifest before.
-    crops = Path("crops") / clip_media.key / digest([stamp[:2] for stamp in stamps], settings)[:6]
-    table, notes = cached_table(folder / "parts" / clip_media.key / f"{first_frame:06d}.csv", fingerprint, work)
-    return Detections(table, **notes)
+    @single_threaded_opencv()
+    def _observe_images(
+        self,
+        images: pd.DataFrame,
+        seat: Seat | None,
+        question_path: Path,
+        keep: Callable[[int, Observation, Mapping[str, Path]], None],
+    ) -> TableWithNotes:
+        rows, contested = [], 0
+        for row in images.to_dict("records"):
+            ready_cut = {name: Path(row[name]) for name in CROPS if pd.notna(row[name])}
+            pictures = {name: read_users_image(path) for name, path in ready_cut.items()}
+            eyes = [measure_eye(pictures[name]) for name in EYES if name in pictures]
+            seen = Observation(OK)
+            if "face" not in pictures:
+                photo, finder = Picture.of(read_users_image(row["image"])), (self.faces or DLIB_DETECTOR).load()
+                people = find_drivers(photo, finder, seat)
+                contested += len(people) > 1
+                if len(people) > 1 and seat is None and contested >= _CONTESTED_SHARE * len(images):
+                    raise ask_who_drives(row["image"], draw_question(photo, [each.box for each in people]), question_path)
+                seen = observe(photo, next(iter(people), None), finder)
+            elif self.faces and self.faces.landmarks and not eyes:
+                seen = self._observe_ready_cut(pictures["face"], self.faces.load())
+            features = dict(seen.features)
+            if eyes:  # The user's own eye crops are taken as they are.
+                features |= mean_of_eyes(eyes) | {"eye_px": np.nan}
+            keep(row["frame"], seen, ready_cut)
+            rows.append({"frame": row["frame"], "status": seen.status, **features})
+        question_path.unlink(missing_ok=True)
+        return pd.DataFrame(rows, columns=["frame", "time_s", "status", *FEATURES]), {"saw_others": contested > 0}
 
-
-def _extract(clip_media: ClipMedia, folder: Path, crops: Path, model_path: Path | None) -> TableWithNotes:
-    model = load_landmark_model(model_path) if model_path else None
-    paths = []
-    (folder / crops).mkdir(parents=True, exist_ok=True)
-
-    def keep(frame: int, observation: Observation, ready_cut: Mapping[str, Path] | None = None) -> None:
-        paths.append(_write_crops(folder, f"{crops.as_posix()}/{frame:06d}", observation, ready_cut or {}))
-        bar.update()
-
-    with progress(clip_media.key, None, "frame", delay_s=2) as bar:
-        if isinstance(clip_media.media, Path):
-            table, notes = follow_driver(clip_media.media, model, clip_media.seat, keep)
-        else:
-            rows = []
-            for frame, observation, ready_cut in _observe_images(clip_media.media, model, clip_media.seat):
-                keep(frame, observation, ready_cut)
-                rows.append({"frame": frame, "status": observation.status, **observation.features})
-            table, notes = pd.DataFrame(rows, columns=["frame", "time_s", "status", *FEATURES]), {}
-    return table.join(pd.DataFrame(paths, columns=CROPS)), notes
-
-
-def _observe_images(
-    images: pd.DataFrame, model: dlib.shape_predictor | None, seat: Seat
-) -> Iterator[tuple[int, Observation, dict[str, Path]]]:
-    for row in images.to_dict("records"):
-        ready_cut = {name: Path(row[name]) for name in CROPS if pd.notna(row[name])}
-        pictures = {name: read_users_image(path) for name, path in ready_cut.items()}
-        eyes = [measure_eye(pictures[name]) for name in EYES if name in pictures]
-        found = Observation(OK)
-        if "face" not in pictures:
-            photo = Picture.of(read_users_image(row["image"]))
-            found = observe(photo, find_driver(photo, model, seat))
-        elif model is not None and not eyes:  # The user's crop is usable whether or not dlib finds its landmarks.
-            face = Picture.of(pictures["face"])
-            inside = observe(face, find_driver(face, model), with_face_crop=False)
-            found = inside if inside.status == OK else found
-        features = {**found.features, **(mean_of_eyes(eyes) if eyes else {})}
-        yield row["frame"], Observation(found.status, features, found.crops), ready_cut
+    def _observe_ready_cut(self, face: np.ndarray, finder: FaceFinder) -> Observation:
+        """The user's crop is usable whether or not it has landmarks. It does not show where the face was."""
+        picture = Picture.of(face)
+        seen = observe(picture, next(iter(find_drivers(picture, finder, Seat.LARGEST)), None), finder, False)
+        if seen.status != OK:
+            return Observation(OK)
+        unknown = dict.fromkeys(PLACES, np.nan) | dict.fromkeys(CAMERA_DIRECTION, 0.0)
+        return Observation(OK, {**seen.features, **({"eye_px": np.nan} if self.crop_as_picture else unknown)}, seen.crops)
 
 
 def _write_crops(folder: Path, stem: str, observation: Observation, ready_cut: Mapping[str, Path]) -> dict[str, str]:

@@ -5,6 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+CAMERA_COLUMNS = ["face_x", "face_y", "face_side", "image_width", "image_height", "head_yaw_deg", "head_pitch_deg"]
+AS_FED = "model_"
+"""Before such a column's name: as the trained model's own face model saw it, where another followed the driver."""
 _MARGINS = {
     "the face's place across the picture": 0.06,
     "the face's height in the picture": 0.06,
@@ -27,7 +30,8 @@ def camera_differences(data: dict[str, Any], frames: pd.DataFrame) -> list[str]:
     trained = data["camera"]
     if next(iter(_MARGINS)) not in trained:  # Whoever calibrates does so on the camera that they use.
         return [] if data.get("calibrated") else ["the training data was ready-cut crops, from an unknown camera"]
-    usual = _traits(frames).median()
+    as_fed = frames.filter(regex=f"^{AS_FED}").rename(columns=lambda name: name.removeprefix(AS_FED))
+    usual = _traits(frames.assign(**as_fed)).median()
     return [
         name
         for name, (low, high) in trained.items()
@@ -36,7 +40,6 @@ def camera_differences(data: dict[str, Any], frames: pd.DataFrame) -> list[str]:
 
 
 def _traits(rows: pd.DataFrame) -> pd.DataFrame:
-    width, height = rows["image_width"], rows["image_height"]
-    place = [rows["face_x"] / width, rows["face_y"] / height]
-    sizes = [np.log(rows["face_side"] / height), np.log(width / height)]
-    return pd.concat([*place, *sizes, rows["head_yaw_deg"], rows["head_pitch_deg"]], axis=1, keys=_MARGINS)
+    x, y, side, width, height, yaw, pitch = (rows[name].astype(float) for name in CAMERA_COLUMNS)
+    traits = [x / width, y / height, np.log(side / height), np.log(width / height), yaw, pitch]
+    return pd.concat(traits, axis=1, keys=_MARGINS)

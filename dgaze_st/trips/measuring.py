@@ -1,70 +1,119 @@
 """The slow pass over a driver video: the face in every frame, and what networks say of it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from dgaze_st.core.cache import TableWithNotes, cached_table, file_stamps
+from dgaze_st.core.cache import TableWithNotes, cached_table
 from dgaze_st.core.choices import Seat
 from dgaze_st.core.console import load_keras, progress
-from dgaze_st.core.files import digest
-from dgaze_st.core.tables import OK
+from dgaze_st.core.files import atomic
+from dgaze_st.core.identity import fingerprint
+from dgaze_st.core.tables import EYES, OK
+from dgaze_st.gaze.camera import AS_FED, CAMERA_COLUMNS
 from dgaze_st.trips.results import Request
+from dgaze_st.vision.crops import Square
+from dgaze_st.vision.eye_states import judge_eyes
+from dgaze_st.vision.eyes import APPEARANCE_SHAPE, eye_appearance
 from dgaze_st.vision.following import follow_driver
-from dgaze_st.vision.landmark_model import load_landmark_model
-from dgaze_st.vision.observation import Observation
+from dgaze_st.vision.observation import NO_FACE, Observation, observe
+from dgaze_st.vision.picture import Picture
+from dgaze_st.vision.recording import Recording, RecordingLike
+from dgaze_st.vision.seats import QUESTION
+from dgaze_st.vision.tracker import same_face
 from dgaze_st.vision.video import Video
 
 Predictor = Callable[[pd.DataFrame], pd.DataFrame]
+_MEASURED, _APPEARANCE = Path("cache/measured.csv"), Path("cache/appearance.bytes")
 _BATCH_SIZE = 128
 
 
-def measure(video: Path, folder: Path, seat: Seat, request: Request) -> TableWithNotes:
-    """The table of `follow_driver`, with the model's and the estimator's columns. `folder` keeps it for later calls."""
-    model, landmarks = request.model, request.landmarks
-    estimators: list[Predictor] = [request.estimator] if request.estimator else []
+def measure(video: RecordingLike, folder: Path, seat: Seat | None, request: Request) -> TableWithNotes:
+    """The table of `follow_driver`, its eyes judged, with the model's and the estimator's columns.
 
-    def work() -> TableWithNotes:
-        if model or estimators:
-            load_keras()  # Here, as it must not silence the terminal from another thread.
-        if model is None or model.data["landmarks"] or landmarks is None:
-            return _one_pass(video, landmarks, seat, estimators + ([model.predict] if model else []))
-        # The model learned from the detector's boxes and must see those; the angles still need the landmarks.
-        table, notes = _one_pass(video, landmarks, seat, estimators)
-        return table.join(_one_pass(video, None, seat, [model.predict])[0].drop(columns=table, errors="ignore")), notes
+    `folder` keeps it for later calls.
+    """
+    recording, model = Recording.of(video), request.model
+    faces = [each and each.record for each in (request.faces, request.model_faces)]
+    networks = [each and each.path for each in (model, request.estimator)]
+    if not (folder / _APPEARANCE).exists():
+        (folder / _MEASURED).unlink(missing_ok=True)
+    table, notes = cached_table(
+        folder / _MEASURED,
+        fingerprint(recording, faces, networks, model and model.calibration, seat),
+        lambda: _one_pass(recording, folder, seat, request),
+    )
+    return table.assign(status=judge_eyes(table)), notes
 
-    files = [video, *(each.path for each in (model, request.estimator) if each)]
-    fingerprint = digest(file_stamps(files), model and model.calibration, landmarks is not None, str(seat))
-    return cached_table(folder / "cache" / "measured.csv", fingerprint, work)
+
+def read_appearance(folder: Path) -> np.ndarray:
+    """Grey thumbnails of each measured frame's eyes: (frames, left and right, 8, 16). Zeros where there are none."""
+    return np.fromfile(folder / _APPEARANCE, np.uint8).reshape(-1, *APPEARANCE_SHAPE)
 
 
-def _one_pass(video: Path, landmarks: Path | None, seat: Seat, predictors: Sequence[Predictor]) -> TableWithNotes:
-    waiting: dict[int, dict[str, Any]] = {}
-    predicted: list[Future[pd.DataFrame]] = []
+class _Batches:
+    """Runs a network on another thread, as its frames come."""
 
-    def predict(faces: dict[int, dict[str, Any]]) -> pd.DataFrame:
-        rows = pd.DataFrame(list(faces.values()), list(faces))
-        return pd.concat([each(rows) for each in predictors], axis=1)
+    def __init__(self, predictor: Predictor, thread: ThreadPoolExecutor) -> None:
+        self._predictor, self._thread = predictor, thread
+        self._waiting: dict[int, Mapping[str, Any]] = {}
+        self._sent: list[Future[pd.DataFrame]] = []
 
-    def send_waiting() -> None:
-        if len(predicted) > 1:
-            predicted[-2].result()  # Crops must not pile up before a slow network.
-        predicted.append(thread.submit(predict, waiting.copy()))
-        waiting.clear()
+    def add(self, number: int, seen: Observation) -> None:
+        if seen.status == OK:
+            self._waiting[number] = {**seen.features, **seen.crops}
+        if len(self._waiting) == _BATCH_SIZE:
+            self._send()
 
-    def on_frame(number: int, seen: Observation) -> None:
+    def table(self) -> pd.DataFrame:
+        if self._waiting:
+            self._send()
+        return pd.concat(each.result() for each in self._sent) if self._sent else pd.DataFrame()
+
+    def _send(self) -> None:
+        if len(self._sent) > 1:
+            self._sent[-2].result()  # Crops must not pile up before a slow network.
+        faces, self._waiting = self._waiting, {}
+        self._sent.append(self._thread.submit(lambda: self._predictor(pd.DataFrame(list(faces.values()), list(faces)))))
+
+
+def _one_pass(recording: Recording, folder: Path, seat: Seat | None, request: Request) -> TableWithNotes:
+    """A model is fed by the face model that it was trained on, at the place where the tracker has the driver."""
+    model, estimator, model_faces = request.model, request.estimator, request.model_faces
+    if model or estimator:
+        load_keras()  # Here, as it must not silence the terminal from another thread.
+    feeder = model_faces.load() if model_faces and model_faces.record != request.faces.record else None
+    fed_box: Square | None = None
+
+    def predict(rows: pd.DataFrame) -> pd.DataFrame:
+        assert model
+        as_fed = rows.reindex(columns=CAMERA_COLUMNS if feeder else []).add_prefix(AS_FED)
+        return model.predict(rows).join(as_fed)
+
+    def on_frame(number: int, seen: Observation, picture: Picture) -> None:
+        nonlocal fed_box
         bar.update()
-        if predictors and seen.status == OK:
-            waiting[number] = {**seen.features, **seen.crops}
-        if len(waiting) == _BATCH_SIZE:
-            send_waiting()
+        appearance.write(eye_appearance([seen.crops[name] for name in EYES if name in seen.crops]).tobytes())
+        if estimator:
+            estimated.add(number, seen)
+        if feeder and seen.status == OK and seen.box:
+            seen = observe(picture, same_face(feeder, picture, seen.box, fed_box), feeder)
+            fed_box = seen.box
+        if model:
+            predicted.add(number, seen)
 
-    with progress(video.name, Video(video).stated_frames or None, "frame") as bar, ThreadPoolExecutor(1) as thread:
-        shapes = load_landmark_model(landmarks) if landmarks else None
-        table, notes = follow_driver(video, shapes, seat, on_frame, with_face_crop=bool(predictors))
-        if waiting:
-            send_waiting()
-    return (table.join(pd.concat(each.result() for each in predicted)) if predicted else table), notes
+    with (
+        progress(recording.name, Video(recording.path).stated_frames or None, "frame") as bar,
+        ThreadPoolExecutor(1) as thread,
+        atomic(folder / _APPEARANCE) as partial,
+        partial.open("wb") as appearance,
+    ):
+        estimated, predicted = _Batches(estimator or pd.DataFrame, thread), _Batches(predict, thread)
+        with_face_crop = bool(estimator or (model and not feeder))
+        table, notes = follow_driver(recording, request.faces.load(), seat, folder / QUESTION, on_frame, with_face_crop)
+        outputs = pd.concat([estimated.table(), predicted.table()], axis=1).reindex(table.index)
+    return table.join(outputs[table["status"] != NO_FACE]), notes

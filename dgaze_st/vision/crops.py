@@ -41,6 +41,10 @@ class Square:
         cos, sin = step * math.cos(self.roll_rad), step * math.sin(self.roll_rad)
         return np.array([[cos, -sin, self.x - middle * (cos - sin)], [sin, cos, self.y - middle * (sin + cos)]])
 
+    def levelled(self, offsets_px: np.ndarray) -> np.ndarray:
+        """Offsets on the image, along this square's own axes."""
+        return offsets_px @ self.matrix(1)[:, :2] / self.side
+
     def to_image(self, crop_points: np.ndarray, size_px: int) -> np.ndarray:
         matrix = self.matrix(size_px)
         return crop_points @ matrix[:, :2].T + matrix[:, 2]
@@ -81,7 +85,7 @@ def face_square(box: Square) -> Square:
     return Square(box.x, box.y, box.side * (1 + 2 * FACE_MARGIN))
 
 
-def eye_squares(eye_centres: np.ndarray) -> list[Square]:
+def eye_squares(eye_centres: np.ndarray, distance_px: float) -> list[Square]:
     """Levelled squares round the driver's left and right eye, from their centres in that order."""
     dx, dy = eye_centres[0] - eye_centres[1]
-    return [Square(x, y, EYE_SIDE * math.hypot(dx, dy), math.atan2(dy, dx)) for x, y in eye_centres]
+    return [Square(x, y, EYE_SIDE * distance_px, math.atan2(dy, dx)) for x, y in eye_centres]

@@ -1,4 +1,4 @@
-"""What an eye crop says about gaze. dlib gives no pupils, so they are found here."""
+"""What an eye crop says: where its darkest part lies, and how well the eye can be seen."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -14,6 +14,9 @@ _OPENING = (_X / 0.28) ** 2 + ((_Y + 0.03) / 0.125) ** 2 < 1
 _OPENING_X, _OPENING_Y = _X[_OPENING], _Y[_OPENING]
 _EDGE_WINDOW = np.exp(-0.5 * ((_X / 0.23) ** 4 + (_Y / 0.15) ** 4)).astype(np.float32)
 _DARKEST = round(0.25 * _OPENING.sum())
+_AROUND_OPENING, _LENS = np.s_[22:42, 16:48], np.s_[26:50, 16:48]
+_GLARE_LEVEL = 235
+APPEARANCE_SHAPE = (2, 8, 16)
 
 
 class Eye(NamedTuple):
@@ -23,6 +26,15 @@ class Eye(NamedTuple):
     """The same, downwards."""
     eye_openness: float
     """Log of upright over level edge energy. The lid follows the eye, so looking up bares the iris's upright sides."""
+
+
+class Visibility(NamedTuple):
+    eye_detail: float
+    """The usual contrast between neighbouring places in and around the opening. A dark lens has next to none."""
+    eye_shade: float
+    """How bright the place of a spectacle lens is, against the skin."""
+    eye_glare: float
+    """The share of the opening that is washed out."""
 
 
 def measure_eye(eye: np.ndarray) -> Eye:
@@ -38,11 +50,37 @@ def measure_eye(eye: np.ndarray) -> Eye:
     return Eye(float(darkness @ _OPENING_X), float(darkness @ _OPENING_Y), float(np.log(upright / level)))
 
 
-def mean_of_eyes(eyes: Sequence[Eye], weights: Sequence[float] | None = None) -> dict[str, float]:
+def measure_visibility(eye: np.ndarray, skin_level: float) -> Visibility:
+    """Of a crop of `EYE_PX`, on a face whose skin has this grey level."""
+    levels = grey(eye)
+    pixels = cv2.GaussianBlur(np.log(levels.astype(np.float32) + 8), (0, 0), 1.2)
+    detail = np.abs(pixels - cv2.blur(pixels, (13, 13)))[_AROUND_OPENING]
+    shade = (_quantile(levels[_LENS], 0.75) + 8) / (skin_level + 8)
+    return Visibility(_quantile(detail, 0.6), shade, float((levels[_AROUND_OPENING] > _GLARE_LEVEL).mean()))
+
+
+def mean_of_eyes(eyes: Sequence[Eye] | Sequence[Visibility], weights: Sequence[float] = ()) -> dict[str, float]:
     """The eyes move together, so their mean is the better measure of either. Weights sum to 1."""
-    return dict(
-        zip(Eye._fields, (np.asarray(weights or [1 / len(eyes)] * len(eyes)) @ np.array(eyes)).tolist(), strict=True)
-    )
+    means = np.asarray(weights or [1 / len(eyes)] * len(eyes)) @ np.array(eyes)
+    return dict(zip(eyes[0]._fields, means.tolist(), strict=True))
+
+
+def eye_appearance(eyes: Sequence[np.ndarray]) -> np.ndarray:
+    """Grey thumbnails of both eyes' openings, from which zones are learned. Zeros if there are no crops."""
+    if not eyes:
+        return np.zeros(APPEARANCE_SHAPE, np.uint8)
+    return np.array([resize(grey(eye)[20:44, 8:56], APPEARANCE_SHAPE[:0:-1]) for eye in eyes])
+
+
+def skin_level(face: np.ndarray) -> float:
+    """The grey level of the lit skin in a thumbnail of a face's box."""
+    return _quantile(face, 0.75)
+
+
+def _quantile(values: np.ndarray, share: float) -> float:
+    """NumPy's own takes ten times as long on so few values."""
+    place = int(share * values.size)
+    return float(np.partition(values, place, axis=None)[place])
 
 
 def _gradients(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,39 +1,48 @@
-"""The face pipeline's last stage: from a found face to its status, crops and features."""
+"""From a face that was found in one picture to its crops, its features, and as much of its status as one frame shows."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from dgaze_st.core.tables import EYE_FEATURES, HEAD_POSE, OK
-from dgaze_st.vision.crops import EYE_PX, FACE_PX, eye_squares, face_square
-from dgaze_st.vision.eyes import mean_of_eyes, measure_eye
-from dgaze_st.vision.face import Face
-from dgaze_st.vision.head_pose import camera_direction_deg
+from dgaze_st.core.tables import EYE_FEATURES, EYES, HEAD_POSE, OK
+from dgaze_st.vision.crops import EYE_PX, FACE_PX, Square, eye_squares, face_square
+from dgaze_st.vision.eyes import Visibility, mean_of_eyes, measure_eye, measure_visibility, skin_level
+from dgaze_st.vision.face import Face, FaceFinder, Landmarks, camera_direction_deg
 from dgaze_st.vision.picture import Picture
-from dgaze_st.vision.tracker import TURN_THAT_HIDES_DEG
 
 NO_FACE = "no_face"
 BLINK = "blink"
+EYES_CLOSED = "eyes_closed"
+"""For longer than a blink."""
+EYES_HIDDEN = "eyes_hidden"
+"""By sunglasses or glare, or by the lids of a lowered head. The head's direction stands."""
 HEAD_TURNED = "head_turned"
 """The head is too far round for the eyes to be read. Its own direction stands."""
 UNRELIABLE = "unreliable"
 """The face is followed, but its landmarks cannot be trusted."""
 DAMAGED = "damaged"
 
-FEATURES = [
-    *("face_x", "face_y", "face_side", "image_width", "image_height"),
-    *HEAD_POSE,
-    *("camera_pitch_deg", "camera_yaw_deg", "lid_gap", "nose_x", "nose_y"),
+PLACES = [
+    *("face_x", "face_y", "face_side", "image_width", "image_height", "nose_x", "nose_y"),
     *("left_pupil_x", "left_pupil_y", "right_pupil_x", "right_pupil_y"),
-    *EYE_FEATURES,
+    *("left_eye_x", "left_eye_y", "right_eye_x", "right_eye_y"),
+]
+"""Pixels on the camera's picture."""
+CAMERA_DIRECTION = ["camera_pitch_deg", "camera_yaw_deg"]
+IRIS = ["iris_dx", "iris_dy"]
+"""As `pupil_dx` and `pupil_dy`, but from the mesh's iris model."""
+EYES_APART = ["eyes_apart_dx", "eyes_apart_dy"]
+"""The left eye's offset less the right eye's. True eyes move together, so any change in it is noise."""
+FEATURES = [
+    *(*PLACES, *HEAD_POSE, *CAMERA_DIRECTION, *EYE_FEATURES, *IRIS, *EYES_APART),
+    *("lid_gap", "eye_px", *Visibility._fields),
 ]
 
-_WIDE_TURN_DEG = 40
-_FAR_EYE_HIDDEN_DEG = 22
-"""From this turn on, the far eye's crop holds nose, spectacle rim or background, and only the near eye is read."""
-_CLOSED_LID_GAP = 0.16
-_NOSE_TIP = 30
+WIDE_YAW_DEG, _WIDE_PITCH_DEG = 45, 55
+_BOTH_EYES_DEG, _FAR_EYE_HIDDEN_DEG = 10, 35
+"""From the second turn on, the far eye's crop holds nose, spectacle rim or background, and only the near is read."""
+_SKIN_PX = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,32 +50,44 @@ class Observation:
     status: str
     features: Mapping[str, float] = field(default_factory=dict)
     crops: Mapping[str, np.ndarray] = field(default_factory=dict)
+    box: Square | None = None
 
 
-def observe(picture: Picture, face: Face | None, with_face_crop: bool = True) -> Observation:
+def observe(picture: Picture, face: Face | None, finder: FaceFinder, with_face_crop: bool = True) -> Observation:
+    """Lids and hidden eyes are not judged here, but by `judge_eyes`, which knows the person's other frames."""
     if face is None:
         return Observation(NO_FACE)
-    height, width = picture.height, picture.width
-    box, pose, landmarks = face.head.box, face.head.pose, face.landmarks
+    box, width, height = face.box, picture.width, picture.height
     features = {"face_x": box.x, "face_y": box.y, "face_side": box.side, "image_width": width, "image_height": height}
     crops = {"face": picture.rgb_crop(face_square(box), FACE_PX)} if with_face_crop else {}
-    if face.posed:
-        features |= dict(zip(HEAD_POSE, pose, strict=True))
-        features["camera_pitch_deg"], features["camera_yaw_deg"] = camera_direction_deg(box, width, height)
-        if max(abs(pose.yaw_deg), abs(pose.pitch_deg)) > (_WIDE_TURN_DEG if face.trusted else TURN_THAT_HIDES_DEG):
-            return Observation(HEAD_TURNED, features, crops)
-    if landmarks is None or not face.trusted:
-        return Observation(OK if face.trusted else UNRELIABLE, features, crops)
+    if not face.trusted or (landmarks := finder.landmarks(picture, face)) is None:
+        return Observation(OK if face.trusted else UNRELIABLE, features, crops, box)
 
-    squares = eye_squares(landmarks.eye_centres())
-    crops["left_eye"], crops["right_eye"] = (picture.rgb_crop(square, EYE_PX) for square in squares)
-    features["nose_x"], features["nose_y"] = landmarks.points[_NOSE_TIP]
-    features["lid_gap"] = landmarks.lid_gap()
-    if features["lid_gap"] < _CLOSED_LID_GAP:
-        return Observation(BLINK, features, crops)
+    features |= zip(HEAD_POSE, landmarks.pose, strict=True)
+    features |= zip(CAMERA_DIRECTION, camera_direction_deg(box, width, height), strict=True)
+    features["nose_x"], features["nose_y"] = landmarks.nose
+    squares = eye_squares(landmarks.eye_corners.mean(axis=1), landmarks.eye_distance_px)
+    eyes = [picture.rgb_crop(square, EYE_PX) for square in squares]
+    features |= _eye_features(landmarks, squares, eyes, skin_level(picture.grey_crop(box, _SKIN_PX)))
+    turned = abs(landmarks.pose.yaw_deg) > WIDE_YAW_DEG or abs(landmarks.pose.pitch_deg) > _WIDE_PITCH_DEG
+    return Observation(HEAD_TURNED if turned else OK, features, crops | dict(zip(EYES, eyes, strict=True)), box)
 
-    eyes = [measure_eye(crops[name]) for name in ("left_eye", "right_eye")]
-    for name, eye, square in zip(("left", "right"), eyes, squares, strict=True):
-        features[f"{name}_pupil_x"], features[f"{name}_pupil_y"] = square.to_image(np.array(eye[:2]), 1)
-    left_share = float(np.interp(pose.yaw_deg, (-_FAR_EYE_HIDDEN_DEG, -10, 10, _FAR_EYE_HIDDEN_DEG), (0, 0.5, 0.5, 1)))
-    return Observation(OK, features | mean_of_eyes(eyes, (left_share, 1 - left_share)), crops)
+
+def _eye_features(
+    landmarks: Landmarks, squares: list[Square], crops: list[np.ndarray], skin: float
+) -> dict[str, float]:
+    turns_deg = (-_FAR_EYE_HIDDEN_DEG, -_BOTH_EYES_DEG, _BOTH_EYES_DEG, _FAR_EYE_HIDDEN_DEG)
+    left_share = float(np.interp(landmarks.pose.yaw_deg, turns_deg, (0, 0.5, 0.5, 1)))
+    shares = (left_share, 1 - left_share)
+    eyes = list(map(measure_eye, crops))
+    features = mean_of_eyes(eyes, shares) | mean_of_eyes([measure_visibility(each, skin) for each in crops], shares)
+    features |= {"lid_gap": landmarks.lid_gaps @ shares, "eye_px": squares[0].side}
+    offsets = np.array(eyes)[:, :2]
+    for name, offset, square in zip(("left", "right"), offsets, squares, strict=True):
+        features[f"{name}_eye_x"], features[f"{name}_eye_y"] = square.x, square.y
+        features[f"{name}_pupil_x"], features[f"{name}_pupil_y"] = square.to_image(offset, 1)
+    if landmarks.iris_offsets_px is not None:
+        irises = landmarks.iris_offsets_px / squares[0].side
+        features |= zip(IRIS, shares @ irises, strict=True)
+        offsets = (offsets + irises) / 2
+    return features | dict(zip(EYES_APART, offsets[0] - offsets[1], strict=True))

@@ -1,179 +1,211 @@
-"""Finding the driver's face once, and then following it.
+"""Finding the driver's face once, and then following that one person, with either face model.
 
-Optical flow carries the head from frame to frame, and the landmarks are fitted where it lands. The detector confirms
-them, on a thumbnail, whenever the face's looks have changed. Where it cannot, as in a wide turn, the flow alone gives
-the head's direction. The whole frame is searched only while the face is unconfirmed, and every two seconds to learn
-where other people sit. A face that has only shifted keeps its last landmarks, for a moment.
+Each frame's face is fitted where the last one was. The detector confirms it twice a second, and whenever it has
+jumped or the model is unsure. The whole picture is searched while the driver is lost, and now and then to learn where
+other people sit. All that outlasts a lost face is a few boxes and thumbnails.
 """
 
-from dataclasses import replace
+import math
+from dataclasses import dataclass
 
-import dlib
+import cv2
 import numpy as np
 
 from dgaze_st.core.choices import Seat
 from dgaze_st.vision.crops import Square
-from dgaze_st.vision.detector import find_face_near, find_faces, find_faces_around
-from dgaze_st.vision.face import Face, find_driver, fit_face, settle_face
-from dgaze_st.vision.head_flow import move_head
-from dgaze_st.vision.head_pose import Head
-from dgaze_st.vision.landmarks import Landmarks
-from dgaze_st.vision.looks import LOOK_PX, likeness, look_of
+from dgaze_st.vision.face import Face, FaceFinder
 from dgaze_st.vision.picture import Picture
-from dgaze_st.vision.stillness import KeyView
+from dgaze_st.vision.seats import FRONT_ROW, at_edge, draw_question, find_drivers, on_seats_side, possible_drivers
 
-TURN_THAT_HIDES_DEG = 15
-"""A turn that explains why the detector or the landmarks fail."""
-_UNCHANGED = 0.9
-"""Likeness to the last confirmed look above which the detector is not asked again."""
-_SAME_PERSON = 0.75
-_MOST_DOUBT_IN_A_TURN = 0.024
-_BEYOND_DOUBT = 0.014
-_SURE = 0.01
-_DETECTOR_INTERVAL_S = 0.3
-"""While the landmarks are sure, the detector is asked no more often than this."""
-_LARGEST_JUMP_DEG = 7.0
-_LONGEST_UNCONFIRMED_S = 5.0
-_LONGEST_CARRY_S = 0.3
-_LONGEST_NEARBY_S = 2.0
-"""For this long, the flow is trusted to say where to search."""
-_SEARCH_INTERVAL_S = 0.15
-_THOROUGH_INTERVAL_S = 1.0
+_CONFIRM_INTERVAL_S = 0.5
+_LONGEST_UNCONFIRMED_S = 1.5
+_JUMP_FACES = 0.25
+_JUST_LOST_S = 1.0
+"""For this long, every frame is searched. Later ones are searched at intervals, and when the picture changes."""
+_SEARCH_INTERVAL_S = 0.19
+_THOROUGH_INTERVAL_S = 2.0
+_SUDDEN_CHANGE = 6
+"""The mean change of a thumbnail's grey levels from one frame to the next."""
 _SMALL_FACE_SHARE = 0.13
 """Of the picture's shorter side."""
 _SURVEY_INTERVAL_S = 2.0
-_SAME_SEAT_FACES = 0.9
-_SAME_SEAT_SIZE_RATIO = 1.5
+_OPENING_S = 0.3
+"""People who are both seen this soon after the first of them were there from the start."""
+_ENOUGH_SURVEYS = 10
+_SAME_SEAT_FACES = 1.2
+_SAME_SEAT_SIZE_RATIO = 1.6
+_SAME_APPEARANCE = 0.75
+_APPEARANCE_PX = 40
+_NEW_SEAT_S = 10.0
+"""After this long without the driver, the camera or the seat is taken to have moved."""
+
+
+@dataclass
+class _Driver:
+    since_s: float
+    seats: list[Square]
+    """Where they were first and last seen."""
+    appearances: list[np.ndarray]
+    """The same."""
+    seen_s: float
+    surveys: int = 0
+    contested: int = 0
+    """The surveys in which someone else could have been the driver."""
+    contested_at_first: bool = False
 
 
 class DriverTracker:
-    """Give it the frames of one clip in order. Without a landmark model it follows the face's box alone."""
+    """Give it the frames of one clip in order. `seat` is None where the user has not said who drives."""
 
-    def __init__(self, model: dlib.shape_predictor | None, seat: Seat = Seat.LARGEST) -> None:
-        self._model, self._seat = model, seat
-        self._previous: tuple[Picture, Face] | None = None
-        self._key: tuple[KeyView, Face, Landmarks] | None = None
-        """The last fit, if it was trusted."""
-        self._seats: list[Square] = []
-        """Where the driver was first and last confirmed."""
-        self._looks: list[np.ndarray] = []
-        """How they looked at first, and when the detector last confirmed them."""
+    def __init__(self, finder: FaceFinder, seat: Seat | None = None) -> None:
+        self._finder, self._seat = finder, seat
+        self._driver: _Driver | None = None
         self._others: list[Square] = []
-        self._confirmed_s = self._detected_s = self._searched_s = self._surveyed_s = -np.inf
+        self._box: Square | None = None
+        """The driver's, in the frame before."""
+        self._size = (0, 0)
+        self._thumbnail = np.zeros((24, 32), np.uint8)
+        self._question: np.ndarray | None = None
+        self._started_s = math.inf
+        self._confirmed_s = self._searched_s = self._searched_thoroughly_s = self._surveyed_s = -math.inf
+        self.others_until_s = -math.inf
+        """Faces given before this time turned out to be someone else's, who was in view before the driver."""
 
     @property
     def saw_others(self) -> bool:
         return bool(self._others)
 
+    def question(self, finished: bool) -> np.ndarray | None:
+        """A picture to ask the user with, if two people could each be the driver.
+
+        A passenger who joins a driver is no reason to ask, unless the driver was hardly ever alone.
+        """
+        driver = self._driver
+        if self._seat or driver is None or not (finished or driver.surveys >= _ENOUGH_SURVEYS):
+            return None
+        together = driver.contested / max(driver.surveys, 1)
+        return self._question if together >= (0.3 if driver.contested_at_first else 0.9) else None
+
     def update(self, picture: Picture, time_s: float) -> Face | None:
-        if carried := self._carry(picture, time_s):
-            self._previous = picture, carried
-            return carried
-        face = self._follow(picture, time_s) if self._seats else self._find_first(picture, time_s)
-        self._previous = None if face is None else (picture, face)
-        self._key = None
+        self._started_s = min(self._started_s, time_s)
+        self._rescale(picture)
+        face = self._follow(picture, self._box, time_s) if self._box else None
+        if face is None or not face.trusted:
+            face = self._search(picture, time_s) or face
         if face is not None and face.trusted:
-            if face.landmarks is not None:
-                self._key = KeyView.of(picture, face.landmarks), face, face.landmarks
-            box = face.head.box
-            look = look_of(picture, box)
-            if not self._looks or likeness(look, self._looks[-1]) < _UNCHANGED:
-                self._looks[1:] = [look]
-            self._seats[1:] = [box]
-            self._confirmed_s = time_s
-            self._survey(picture, box, time_s)
+            face = self._remember(picture, face, time_s)
+        self._box = face.box if face else None
         return face
 
-    def _find_first(self, picture: Picture, time_s: float) -> Face | None:
-        """The search for very small faces is slow, so an empty seat gets it only now and then."""
-        if thorough := self._previous is not None or time_s - self._searched_s >= _THOROUGH_INTERVAL_S:
-            self._searched_s = time_s
-        smallest_px = 0 if thorough else _SMALL_FACE_SHARE * min(picture.width, picture.height)
-        return find_driver(picture, self._model, self._seat, smallest_px)
+    def _rescale(self, picture: Picture) -> None:
+        """Some recordings change their size midway."""
+        (width, height), self._size = self._size, (picture.width, picture.height)
+        if self._driver and (width, height) != self._size:
+            across, down = picture.width / width, picture.height / height
+            for boxes in (self._driver.seats, self._others):
+                boxes[:] = [Square(box.x * across, box.y * down, box.side * down, box.roll_rad) for box in boxes]
+            self._box = self._box and self._driver.seats[-1]
 
-    def _carry(self, picture: Picture, time_s: float) -> Face | None:
-        if self._key is None or time_s - self._confirmed_s > _LONGEST_CARRY_S:
-            return None
-        view, face, landmarks = self._key
-        if (shift_px := view.shift_px(picture)) is None:
-            return None
-        head = replace(face.head, centre_px=face.head.centre_px + shift_px)
-        return replace(face, head=head, landmarks=replace(landmarks, points=landmarks.points + shift_px))
-
-    def _follow(self, picture: Picture, time_s: float) -> Face | None:
-        head = None
-        if self._previous is not None and time_s - self._confirmed_s <= _LONGEST_UNCONFIRMED_S:
-            head = move_head(self._previous[0], picture, self._previous[1].head)
-        if head is None or self._previous is None:
-            return self._recover(picture)
-        if (face := self._confirm(picture, head, time_s)) and _believable(face, head):
+    def _follow(self, picture: Picture, before: Square, time_s: float) -> Face | None:
+        face = self._finder.follow(picture, before)
+        steady = face.trusted and before.distance(face.box) < _JUMP_FACES and _same_size(before, face.box, 1.2)
+        if steady and time_s - self._confirmed_s < _CONFIRM_INTERVAL_S:
             return face
-        if time_s - self._searched_s >= _SEARCH_INTERVAL_S:
-            self._searched_s = time_s
-            near = head.box if time_s - self._confirmed_s < _LONGEST_NEARBY_S else None
-            if (face := self._recover(picture, near)) and face.trusted and _believable(face, head):
-                return face
-        return Face(head, None, trusted=False, posed=self._previous[1].posed)
+        if found := self._finder.detect_near(picture, face.box if steady else before):
+            self._confirmed_s = time_s
+            agree = steady and found.distance(face.box) < _JUMP_FACES and _same_size(found, face.box, 1.4)
+            return face if agree else self._finder.settle(picture, found)
+        return face if steady and time_s - self._confirmed_s < _LONGEST_UNCONFIRMED_S else None
 
-    def _confirm(self, picture: Picture, head: Head, time_s: float) -> Face | None:
-        face = fit_face(picture, head.box, self._model)
-        box, sure = face.head.box, face.landmarks is not None and face.landmarks.doubt < _SURE
-        if sure and time_s - self._detected_s < _DETECTOR_INTERVAL_S:
-            return face
-        if face.trusted and likeness(look_of(picture, box), self._looks[-1]) >= _UNCHANGED:
-            return face
-        found = find_face_near(picture, box)
-        self._detected_s = time_s if found else -np.inf
-        if found is None:
+    def _search(self, picture: Picture, time_s: float) -> Face | None:
+        driver = self._driver
+        before, self._thumbnail = self._thumbnail, picture.grey(self._thumbnail.shape[::-1])
+        changed = cv2.absdiff(before, self._thumbnail).mean() > _SUDDEN_CHANGE
+        lost_s = time_s - (driver.seen_s if driver else self._started_s)
+        if not (changed or lost_s < _JUST_LOST_S or time_s - self._searched_s >= _SEARCH_INTERVAL_S):
             return None
-        if face.landmarks is None:  # Only the detector can correct the drift, but its steps are coarse.
-            return fit_face(picture, _between(box, found), None)
-        face = face if face.trusted else settle_face(picture, found, self._model)
-        return face if face.trusted else None
+        self._searched_s = time_s
+        smallest_px = 0.7 * driver.seats[-1].side if driver else _SMALL_FACE_SHARE * min(self._size)
+        if time_s - self._searched_thoroughly_s >= _THOROUGH_INTERVAL_S or (changed and lost_s < _JUST_LOST_S):
+            self._searched_thoroughly_s, smallest_px = time_s, smallest_px if lost_s < _NEW_SEAT_S and driver else 0
+        if driver is None:
+            face = next(iter(find_drivers(picture, self._finder, self._seat, smallest_px)), None)
+        else:
+            face = self._recognise(picture, driver, self._finder.detect(picture, smallest_px), lost_s)
+        self._confirmed_s = time_s if face else self._confirmed_s
+        return face
 
-    def _recover(self, picture: Picture, near: Square | None = None) -> Face | None:
+    def _recognise(self, picture: Picture, driver: _Driver, boxes: list[Square], lost_s: float) -> Face | None:
         """Take a face where the driver sat, or one elsewhere that looks like them and is in nobody else's seat."""
-        last = self._seats[-1]
-        boxes = find_faces_around(picture, near) if near else find_faces(picture, smallest_px=0.7 * last.side)
-        for box in sorted(boxes, key=last.distance):
-            to_own_seat = min(map(box.distance, self._seats))
+        for box in sorted(boxes, key=driver.seats[-1].distance):
+            to_own_seat = min(map(box.distance, driver.seats))
             if any(_same_seat(other, box) and box.distance(other) < to_own_seat for other in self._others):
                 continue
-            face = settle_face(picture, box, self._model)
-            box = face.head.box
-            look = look_of(picture, box.grown(1.3), round(1.3 * LOOK_PX))
-            if any(_same_seat(seat, box) for seat in self._seats) or any(
-                likeness(look, known) >= _SAME_PERSON for known in self._looks
-            ):
+            face = self._finder.settle(picture, box)
+            if any(_same_seat(seat, face.box) for seat in driver.seats):
+                return face
+            wider = _appearance(picture, face.box, 1.3)
+            likeness = max(cv2.matchTemplate(wider, each, cv2.TM_CCOEFF_NORMED).max() for each in driver.appearances)
+            if face.trusted and (likeness >= _SAME_APPEARANCE or lost_s >= _NEW_SEAT_S):
                 return face
         return None
 
-    def _survey(self, picture: Picture, driver: Square, time_s: float) -> None:
-        if time_s - self._surveyed_s >= _SURVEY_INTERVAL_S:
+    def _remember(self, picture: Picture, face: Face, time_s: float) -> Face:
+        if self._driver is None:
+            self._driver = _Driver(time_s, [face.box], [_appearance(picture, face.box)], time_s)
+        driver = self._driver
+        driver.seats[1:], driver.seen_s = [face.box], time_s
+        if time_s == self._confirmed_s:
+            driver.appearances[1:] = [_appearance(picture, face.box)]
+        # Surveys come quickly at first, so that a short clip has several.
+        if time_s - self._surveyed_s >= min(_SURVEY_INTERVAL_S, max(0.1, (time_s - driver.since_s) / 2)):
             self._surveyed_s = time_s
-            for box in find_faces(picture, smallest_px=0.7 * driver.side):
-                if driver.distance(box) > 0.7 and not any(_same_seat(other, box) for other in self._others):
-                    self._others.append(box)
+            if better := self._survey(picture, driver, time_s):
+                self._others = [each for each in self._others if not _same_seat(each, better.box)] + [face.box]
+                self._driver, self.others_until_s = None, time_s
+                return self._remember(picture, better, time_s)
+        return face
+
+    def _survey(self, picture: Picture, driver: _Driver, time_s: float) -> Face | None:
+        """Note who else is in view. Returns the true driver, if the person who was followed so far is not."""
+        box = driver.seats[-1]
+        found = [each for each in self._finder.detect(picture, FRONT_ROW * box.side) if box.distance(each) > 0.7]
+        others = {face.box: face for each in found if (face := self._finder.settle(picture, each)).trusted}
+        others = {each: face for each, face in others.items() if box.distance(each) > 0.7}
+        self._others += [each for each in others if not any(_same_seat(known, each) for known in self._others)]
+        possible = possible_drivers([box, *others], picture, self._seat)
+        opening = time_s - driver.since_s <= _OPENING_S
+        if (best := possible[0]) != box:
+            sides = [on_seats_side(each, picture, self._seat) for each in (best, *driver.seats)]
+            at_the_edge = box not in possible and all(at_edge(each, picture) for each in driver.seats)
+            if (sides[0] and not any(sides[1:])) or at_the_edge or (opening and sides[0]):
+                return others[best]
+        driver.surveys += 1
+        if rival := next((each for each in possible if each != box), None):
+            driver.contested += 1
+            driver.contested_at_first |= opening
+            if self._question is None and not self._seat:
+                self._question = draw_question(picture, [box, rival])
+        return None
 
 
-def _believable(face: Face, followed: Head) -> bool:
-    """Landmarks that contradict the flow have usually slipped, so they must then be beyond doubt.
-
-    In a turn they slip little by little, back towards a frontal face, so less doubt is allowed there.
-    """
-    if face.landmarks is None or face.landmarks.doubt < _BEYOND_DOUBT:
-        return True
-    if abs(followed.pose.yaw_deg) > TURN_THAT_HIDES_DEG and face.landmarks.doubt > _MOST_DOUBT_IN_A_TURN:
-        return False
-    jump_deg = np.abs(np.subtract(face.head.pose, followed.pose)).max()
-    return bool(jump_deg < _LARGEST_JUMP_DEG and abs(face.head.px_per_mm / followed.px_per_mm - 1) < 0.15)
+def same_face(finder: FaceFinder, picture: Picture, box: Square, before: Square | None) -> Face | None:
+    """The face that another model has found in `box`, as this one sees it. `before` is its own box a frame earlier."""
+    if before and (face := finder.follow(picture, before)).trusted and box.distance(face.box) < _JUMP_FACES:
+        return face
+    found = finder.detect_near(picture, box)
+    return found and finder.settle(picture, found)
 
 
-def _between(box: Square, towards: Square) -> Square:
-    old, new = (np.array([each.x, each.y, each.side]) for each in (box, towards))
-    return Square(*(old + 0.3 * (new - old)).tolist())
+def _appearance(picture: Picture, box: Square, wider: float = 1) -> np.ndarray:
+    """A thumbnail of a face, with the lighting taken out."""
+    pixels = np.log(picture.grey_crop(box.grown(wider), round(wider * _APPEARANCE_PX)).astype(np.float32) + 8)
+    return cv2.GaussianBlur(pixels, (0, 0), 0.8) - cv2.GaussianBlur(pixels, (0, 0), 3.0)
+
+
+def _same_size(first: Square, second: Square, ratio: float) -> bool:
+    return 1 / ratio < first.side / second.side < ratio
 
 
 def _same_seat(seat: Square, box: Square) -> bool:
-    ratio = box.side / seat.side
-    return seat.distance(box) < _SAME_SEAT_FACES and 1 / _SAME_SEAT_SIZE_RATIO < ratio < _SAME_SEAT_SIZE_RATIO
+    return seat.distance(box) < _SAME_SEAT_FACES and _same_size(seat, box, _SAME_SEAT_SIZE_RATIO)

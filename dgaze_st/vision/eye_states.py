@@ -1,0 +1,89 @@
+"""Whether eyes are open, closed or hidden. Eyes differ, so lids are judged against the person's own open eyes."""
+
+import numpy as np
+import pandas as pd
+
+from dgaze_st.core.tables import OK
+from dgaze_st.vision.observation import BLINK, EYES_CLOSED, EYES_HIDDEN, HEAD_TURNED
+
+LONGEST_BLINK_S = 0.5
+_OPEN_QUANTILE = 0.8
+_USUAL_LID_GAP, _USUAL_FRAMES = 0.26, 2
+"""Most people's open eyes. They count as this many frames of the person's own, and so matter for a few photos."""
+_NARROWEST_OPEN_GAP = 0.14
+"""Lids that are narrower even than this nearly all the time are closed, not this person's way of looking."""
+_CLOSED_SHARE = 0.66
+_LONG_CLOSED_SHARE = 0.62
+"""Lids that stay between the two for longer than a blink belong to a look downwards."""
+_LOWERED_HEAD_DEG = 25
+_FLICKER_S = 0.1
+_FLAT_DETAIL = 0.012
+_DARK_SHADE, _DARK_DETAIL = 0.6, 0.07
+_MOST_GLARE = 0.5
+_HIDDEN_WINDOW = pd.Timedelta(seconds=1)
+
+
+def people_of(rows: pd.DataFrame) -> list[np.ndarray]:
+    """The places of the rows of each driver in each trip. A table with neither column is one trip."""
+    return _groups(rows, ["driver", "trip"])
+
+
+def lid_shares(rows: pd.DataFrame) -> np.ndarray:
+    """One person's lid gaps, as shares of their own open eyes'."""
+    gaps = rows["lid_gap"].to_numpy(float)
+    seen = gaps[np.isfinite(gaps) & ~rows["status"].isin([HEAD_TURNED, EYES_HIDDEN]).to_numpy()]
+    own = np.quantile(seen, _OPEN_QUANTILE) if len(seen) else 0
+    return gaps / max(np.average([own, _USUAL_LID_GAP], weights=[len(seen), _USUAL_FRAMES]), _NARROWEST_OPEN_GAP)
+
+
+def judge_eyes(rows: pd.DataFrame) -> pd.Series:
+    """The rows' statuses, with `ok` replaced where the eyes are hidden or closed. A video's rows are in order of time.
+
+    A photo has no duration, so closed eyes in it are a `blink`. Ready-cut crops stay as the user chose them.
+    """
+    status = rows["status"].to_numpy(object, copy=True)
+    judged = (status == OK) & rows[["eye_px", "face_x"]].notna().all(axis=1).to_numpy()
+    clips, shares, lowered = _groups(rows, ["driver", "clip"]), np.ones(len(rows)), np.zeros(len(rows), bool)
+    for places in clips:
+        places = places[judged[places]]
+        status[places[_hidden(rows.iloc[places])]] = EYES_HIDDEN
+    for places in people_of(rows):
+        person = rows[["lid_gap", "head_pitch_deg"]].iloc[places].astype(float).assign(status=status[places])
+        shares[places] = lid_shares(person)
+        lowered[places] = person["head_pitch_deg"] < person["head_pitch_deg"].median() - _LOWERED_HEAD_DEG
+    narrowed, times_s = judged & (status == OK) & (shares < _CLOSED_SHARE), rows["time_s"].to_numpy(float)
+    for places in clips:
+        for closure, seconds in _closures(narrowed[places], times_s[places]):
+            closure = places[closure]
+            if seconds <= LONGEST_BLINK_S:
+                status[closure] = BLINK
+            elif np.median(shares[closure]) < _LONG_CLOSED_SHARE:
+                status[closure] = EYES_CLOSED
+    status[narrowed & lowered] = EYES_HIDDEN
+    return pd.Series(status, rows.index, dtype="str")
+
+
+def _hidden(clip: pd.DataFrame) -> np.ndarray:
+    """A lens shows no detail, or little and is dark. Reflections come and go, so a video's frames vote."""
+    detail, shade, glare = (clip[name].astype(float) for name in ("eye_detail", "eye_shade", "eye_glare"))
+    blank = (detail < _FLAT_DETAIL) | (glare > _MOST_GLARE)
+    dark = (shade < _DARK_SHADE) & (detail < _DARK_DETAIL)
+    if len(clip) and clip["time_s"].notna().all():
+        timed = dark.astype(float).set_axis(pd.to_timedelta(clip["time_s"], unit="s"))
+        dark = timed.rolling(_HIDDEN_WINDOW, center=True).mean() >= 0.5
+    return blank.to_numpy() | dark.to_numpy()
+
+
+def _closures(narrowed: np.ndarray, times_s: np.ndarray) -> list[tuple[np.ndarray, float]]:
+    """The places of each closure's frames, and how long it lasts. A flicker of the lids does not end one."""
+    places = np.flatnonzero(narrowed)
+    if not len(places) or len(times_s) < 2 or np.isnan(times_s).any():
+        return [(places, 0)]
+    step_s = float(np.median(np.diff(times_s)))
+    closures = np.split(places, np.flatnonzero(np.diff(times_s[places]) > step_s + _FLICKER_S) + 1)
+    return [(each, round(times_s[each[-1]] - times_s[each[0]] + step_s, 3)) for each in closures]
+
+
+def _groups(rows: pd.DataFrame, columns: list[str]) -> list[np.ndarray]:
+    keys = rows.reindex(columns=columns).astype(object).fillna("")
+    return list(keys.groupby(columns, sort=False).indices.values())

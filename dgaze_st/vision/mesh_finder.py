@@ -1,0 +1,159 @@
+"""Google's face mesh: MediaPipe's detector, its 468 points in 3D and its iris model, run by LiteRT."""
+
+import math
+from pathlib import Path
+
+import cv2
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
+
+from dgaze_st.core.console import quiet_stderr
+from dgaze_st.vision.crops import Square
+from dgaze_st.vision.face import Face, HeadPose, Landmarks
+from dgaze_st.vision.picture import Picture
+
+_DETECTOR_PX, _MESH_PX, _IRIS_PX = 192, 192, 64
+_ANCHORS_PX = (np.mgrid[:48, :48][::-1].reshape(2, -1).T + 0.5) * _DETECTOR_PX / 48 - 0.5
+_LEAST_LOGIT, _LEAST_NEARBY_LOGIT = 0.0, -1.0
+"""Where a face is known to have been a moment ago, weaker evidence will do."""
+_SEEN_SHARE = 0.06
+"""The smallest face that the detector sees, as a share of its window."""
+_NEARBY_BOXES = 3.5
+_MESH_BOXES = 1.75
+"""The mesh's window, in boxes. That is 1.5 times the face's height, as it was trained."""
+_IRIS_EYES = 2.3
+_LEAST_PRESENCE = 0.0
+_SETTLED = 0.06
+"""A face that lands farther than this share of its box from where it was expected is fitted again."""
+_MOST_FITS = 3
+_YAW_CUBIC, _PITCH_GAIN, _LEVEL_PITCH_DEG = 1.1e-4, 1.4, 3.5
+"""The mesh turns less than the head does: 46 degrees for 60. These were set on eight people of Pointing'04."""
+
+_NOSE_TIP = 1
+_EYE_CORNERS = np.array([(263, 362), (33, 133)])
+_PAIRS = np.array([(263, 33), (362, 133), (454, 234), (356, 127), (323, 93), (345, 116), (300, 70), (358, 129)])
+"""Points that mirror each other and that talking leaves in place, the driver's left first."""
+_UPPER_FACE, _LOWER_FACE = [10, 151, 109, 338, 67, 297], [164, 2, 98, 327, 205, 425]
+_LOWER_LID, _UPPER_LID, _CONTOUR_CORNERS = slice(3, 6), slice(11, 14), [0, 8]
+"""Among the iris model's points."""
+
+
+class _Network:
+    def __init__(self, path: Path, lowest_input: float) -> None:
+        with quiet_stderr():
+            self._interpreter = Interpreter(model_content=path.read_bytes(), num_threads=1)
+            self._interpreter.allocate_tensors()
+        self._input = self._interpreter.get_input_details()[0]["index"]
+        self._outputs = [each["index"] for each in self._interpreter.get_output_details()]
+        self._levels = np.linspace(lowest_input, 1, 256, dtype=np.float32)
+
+    def __call__(self, image: np.ndarray) -> list[np.ndarray]:
+        self._interpreter.set_tensor(self._input, cv2.LUT(image, self._levels)[None])
+        self._interpreter.invoke()
+        return [self._interpreter.get_tensor(each)[0] for each in self._outputs]
+
+
+class MeshFinder:
+    def __init__(self, detector: Path, mesh: Path, iris: Path) -> None:
+        self._detector, self._mesh, self._iris = _Network(detector, -1), _Network(mesh, 0), _Network(iris, 0)
+
+    def detect(self, picture: Picture, smallest_px: float = 0) -> list[Square]:
+        longer = max(picture.width, picture.height)
+        faces = self._detect_in(picture, _tiles(picture, 1.1 * longer), _LEAST_LOGIT)
+        if (0 < smallest_px < _SEEN_SHARE * longer) or not (faces or smallest_px):
+            faces = _distinct(faces + self._detect_in(picture, _tiles(picture, 0.45 * longer), _LEAST_LOGIT))
+        return faces
+
+    def detect_near(self, picture: Picture, expected: Square) -> Square | None:
+        found = self._detect_in(picture, [expected.grown(_NEARBY_BOXES)], _LEAST_NEARBY_LOGIT)
+        return next((each for each in found if expected.distance(each) < 0.7), None)
+
+    def follow(self, picture: Picture, before: Square) -> Face:
+        for _ in range(_MOST_FITS):
+            face = self._fit(picture, before)
+            if not face.trusted or max(before.distance(face.box), abs(face.box.side / before.side - 1)) < _SETTLED:
+                break
+            before = face.box
+        return face
+
+    def settle(self, picture: Picture, detected: Square) -> Face:
+        first = self._fit(picture, detected)
+        second = self.follow(picture, first.box)
+        return second if second.trusted else first if first.trusted else Face(detected, trusted=False)
+
+    def landmarks(self, picture: Picture, face: Face) -> Landmarks | None:
+        if (points := face.points) is None:
+            return None
+        across = _unit(np.subtract(*points[_PAIRS.T].sum(axis=1)))
+        down = points[_LOWER_FACE].mean(axis=0) - points[_UPPER_FACE].mean(axis=0)
+        pitch, yaw, roll = HeadPose.of(across, _unit(np.cross(across, down)))
+        pose = HeadPose(_PITCH_GAIN * (pitch - _LEVEL_PITCH_DEG), yaw + _YAW_CUBIC * yaw**3, roll)
+        corners = points[_EYE_CORNERS]
+        widths_px = np.linalg.norm(corners[:, 0] - corners[:, 1], axis=1)
+        windows = [
+            Square(x, y, _IRIS_EYES * width_px, face.box.roll_rad)
+            for (x, y, _), width_px in zip(corners.mean(axis=1), widths_px, strict=True)
+        ]
+        contours, irises = map(np.array, zip(*map(self._eye, [picture] * 2, windows, (True, False)), strict=True))
+        gaps_px = np.linalg.norm((contours[:, _UPPER_LID] - contours[:, _LOWER_LID]).mean(axis=1), axis=1)
+        distance_px = float(np.linalg.norm(np.subtract(*corners.mean(axis=1))))
+        # The iris model's corners drift sideways with the iris, and the mesh's own jitter up and down.
+        sideways = face.box.levelled(irises - corners[..., :2].mean(axis=1))[:, 0]
+        downwards = face.box.levelled(irises - contours[:, _CONTOUR_CORNERS].mean(axis=1))[:, 1]
+        offsets_px = np.column_stack([sideways, downwards])
+        return Landmarks(pose, corners[..., :2], distance_px, points[_NOSE_TIP, :2], gaps_px / widths_px, offsets_px)
+
+    def _detect_in(self, picture: Picture, windows: list[Square], least_logit: float) -> list[Square]:
+        """The most confident first. Each anchor gives a box's centre and size, and then the eyes' places."""
+        found = []
+        for window in windows:
+            boxes, logits = self._detector(picture.rgb_crop(window, _DETECTOR_PX))
+            for anchor in np.flatnonzero(logits[:, 0] > least_logit):
+                x, y = window.to_image(_ANCHORS_PX[anchor] + boxes[anchor, :2], _DETECTOR_PX)
+                dx, dy = boxes[anchor, 6:8] - boxes[anchor, 4:6]
+                side = float(boxes[anchor, 2:4].max()) * window.side / _DETECTOR_PX
+                if 0 <= x < picture.width and 0 <= y < picture.height and side > 0:
+                    found.append((logits[anchor, 0], Square(x, y, side, window.roll_rad + math.atan2(dy, dx))))
+        return _distinct([box for _, box in sorted(found, key=lambda each: -each[0])])
+
+    def _fit(self, picture: Picture, box: Square) -> Face:
+        window = box.grown(_MESH_BOXES)
+        found, presence = self._mesh(picture.rgb_crop(window, _MESH_PX))
+        found = found.reshape(-1, 3).astype(float) - (0.5, 0.5, 0)
+        points = np.column_stack([window.to_image(found[:, :2], _MESH_PX), found[:, 2] * window.side / _MESH_PX])
+        low, high = found[:, :2].min(axis=0), found[:, :2].max(axis=0)
+        x, y = window.to_image((low + high) / 2, _MESH_PX)
+        dx, dy, _ = np.subtract(*points[_PAIRS.T].sum(axis=1))
+        side = 1.5 * float((high - low).max()) * box.side / _MESH_PX
+        return Face(Square(x, y, side, math.atan2(dy, dx)), presence.item() > _LEAST_PRESENCE, points)
+
+    def _eye(self, picture: Picture, window: Square, mirror: bool) -> tuple[np.ndarray, np.ndarray]:
+        """The lids' contour and the iris's centre. The model knows only the eye on the picture's left."""
+        crop = picture.rgb_crop(window, _IRIS_PX)
+        contour, iris = self._iris(cv2.flip(crop, 1) if mirror else crop)
+        points = np.vstack([contour.reshape(-1, 3)[:16, :2], iris.reshape(-1, 3)[:1, :2]]) - 0.5
+        points = window.to_image(points * (-1, 1) + (_IRIS_PX - 1, 0) if mirror else points, _IRIS_PX)
+        return points[:-1], points[-1]
+
+
+def _tiles(picture: Picture, side_px: float) -> list[Square]:
+    """Windows of this size that cover the picture, and overlap by a fifth or more."""
+
+    def centres(length_px: int) -> np.ndarray:
+        spare_px = max(length_px - side_px, 0)
+        return (length_px - 1) / 2 + np.linspace(-0.5, 0.5, math.ceil(spare_px / (0.8 * side_px)) + 1) * spare_px
+
+    return [Square(x, y, side_px) for x in centres(picture.width) for y in centres(picture.height)]
+
+
+def _distinct(boxes: list[Square]) -> list[Square]:
+    """Of the boxes that lie on one face, the first."""
+    kept: list[Square] = []
+    for box in boxes:
+        if all(min(each.distance(box), box.distance(each)) > 0.55 for each in kept):
+            kept.append(box)
+    return kept
+
+
+def _unit(vector: np.ndarray) -> np.ndarray:
+    return vector / np.linalg.norm(vector)
