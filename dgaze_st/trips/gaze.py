@@ -72,6 +72,8 @@ def estimate_gaze(measured: MeasuredTrip, request: Request, on_road: np.ndarray 
     if model is None:
         points = pog.pinhole_point(np.where(ok[:, None], direction, np.nan), np.zeros(2), origin)
     else:
+        if model.data["synthetic"]:
+            notes.append("The model was trained on synthetic faces, and says little about real ones.")
         points = np.where(ok[:, None], table.reindex(columns=POINT), np.nan) * np.divide(screen, model.screen)
         if (answered := ~np.isnan(points[:, 0])).any():
             ahead = _forward_points(points, _narrowed(answered, on_road), parts, screen, model)

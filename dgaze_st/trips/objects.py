@@ -7,7 +7,7 @@ import pandas as pd
 
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.tables import POINT
-from dgaze_st.dataset.objects import read_objects
+from dgaze_st.dataset.objects import read_road_objects
 from dgaze_st.dataset.trips import Trip
 from dgaze_st.evaluation.fixated import fixated_classes
 from dgaze_st.trips.glances import SMOOTH_POINT
@@ -16,13 +16,9 @@ TIME_ON = "seconds_on_"
 
 
 def read_trip_objects(path: Path, trip: Trip) -> pd.DataFrame:
-    """The file's objects; where it has a `clip` column, those of this trip."""
     if trip.road_video is None:
         raise UserError(f"The objects in {path} lie on frames of a road video, but the trip {trip.name} has none.")
-    objects = read_objects(path)
-    if objects["clip"].notna().any() and trip.name not in set(objects["clip"]):
-        raise UserError(f"{path} has a clip column, but no row of it names the trip {trip.name!r}.")
-    return objects[objects["clip"].isna() | (objects["clip"] == trip.name)]
+    return read_road_objects(path, trip.road_video, trip.name)
 
 
 def name_objects(frames: pd.DataFrame, objects: pd.DataFrame) -> pd.DataFrame:

@@ -44,7 +44,7 @@ class MeasuredTrip:
     """The face in each frame, its gaze angles, and the road frame that is paired with it."""
     objects: pd.DataFrame | None = None
     damage: str | None = None
-    saw_others: bool = False
+    notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False)

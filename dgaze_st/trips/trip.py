@@ -35,9 +35,16 @@ def measure_trip(trip: Trip, folder: Path, request: Request) -> MeasuredTrip:
     objects = read_trip_objects(trip.objects, trip) if trip.objects else None
     given = read_frame_angles(trip.angles, request.angles_from) if trip.angles else None
     table, seen = measure(trip.driver_video, folder, trip.seat or request.seat, request)
-    table = with_angles(table, None if given is None else match_frames(given, len(table), trip.angles))
-    frames = table.join(trip.pair_with_road(table["time_s"]))
-    return MeasuredTrip(trip, screen, frames, objects, seen["damage"], seen["saw_others"])
+    notes = []
+    if given is not None:
+        given = match_frames(given, len(table), trip.angles, table)
+        notes += given.attrs["notes"]
+    frames = with_angles(table, given).join(trip.pair_with_road(table["time_s"]))
+    if seen["saw_others"]:
+        notes.append("Someone else was in view. Check in the overlay that the driver was followed (--seat).")
+    if trip.road_video and (unpaired := frames["road_frame"].isna().mean()) > _MUCH_UNPAIRED:
+        notes.append(f"The road video covers only {1 - unpaired:.0%} of the driver video's frames.")
+    return MeasuredTrip(trip, screen, frames, objects, seen["damage"], notes)
 
 
 def code_trip(measured: MeasuredTrip, request: Request, zones: Zones | None = None) -> TripResult:
@@ -65,7 +72,7 @@ def code_trip(measured: MeasuredTrip, request: Request, zones: Zones | None = No
         segments = segments_of(trip, request.segments, duration_s, bool(measured.damage))
         tidy |= _segment_tables(timed, segments, on_road, thresholds, doubts, zones is not None)
 
-    notes = [*map(str, faults), *_notes(measured, request, gaze), *(zones.notes if zones else [])]
+    notes = [*map(str, faults), *gaze.notes, *measured.notes, *(zones.notes if zones else [])]
     summary = {"trip": trip.name, "driver": trip.driver, **measures}
     summary |= {"zone_labels": zones.labels, "zone_accuracy": zones.accuracy} if zones else {}
     summary |= {
@@ -158,14 +165,3 @@ def _doubts(measured: MeasuredTrip, duration_s: float, zones: Zones | None) -> l
         reason = f"Only {zones.accuracy:.0%} of held-out labels came out right."
         doubts += [Fault(grade, reason) for grade, least in _LEAST_ZONE_ACCURACY.items() if zones.accuracy < least][:1]
     return doubts
-
-
-def _notes(measured: MeasuredTrip, request: Request, gaze: Gaze) -> list[str]:
-    notes = list(gaze.notes)
-    if request.model and request.model.data["synthetic"]:
-        notes.append("The model was trained on synthetic faces, and says little about real ones.")
-    if measured.saw_others:
-        notes.append("Someone else was in view. Check in the overlay that the driver was followed (--seat).")
-    if measured.trip.road_video and (unpaired := measured.frames["road_frame"].isna().mean()) > _MUCH_UNPAIRED:
-        notes.append(f"The road video covers only {1 - unpaired:.0%} of the driver video's frames.")
-    return notes
