@@ -33,6 +33,7 @@ class Sheet:
     rows: Callable[[], Iterator[Row]]
     title: str | None = None
     delimiter: str | None = None
+    encoding: str | None = None
 
 
 def open_sheets(path: Path, *, with_names: bool = True) -> list[Sheet]:
@@ -52,7 +53,7 @@ def open_sheets(path: Path, *, with_names: bool = True) -> list[Sheet]:
         raise UserError(f"{path} is not a table in text. Save it as 'CSV UTF-8', or as .xlsx.")
     if with_names and encoding == "Windows-1252" and not content.isascii():
         note(f"{path} was read as Western European text. If its names come out wrong, save it as 'CSV UTF-8'.")
-    return [Sheet(partial(_text_rows, path, encoding, each), delimiter=each) for each in DELIMITERS]
+    return [Sheet(partial(_text_rows, path, encoding, each), delimiter=each, encoding=encoding) for each in DELIMITERS]
 
 
 @cache

@@ -1,6 +1,7 @@
 """The CSV files that dgaze_st writes and reads back. Users' own tables go through `user_tables`."""
 
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -35,11 +36,11 @@ def has_label(rows: pd.DataFrame) -> pd.Series:
     return rows.filter(TARGETS).notna().any(axis=1)
 
 
-def read_table(path: Path) -> pd.DataFrame:
+def read_table(path: Path, **dialect: Any) -> pd.DataFrame:
     """Read one of our own files. Names stay text (`007`, `NA`), and only an empty cell is missing."""
     try:
         return pd.read_csv(
-            path, dtype=dict.fromkeys(_TEXT, "str"), keep_default_na=False, na_values=[""], low_memory=False
+            path, dtype=dict.fromkeys(_TEXT, "str"), keep_default_na=False, na_values=[""], low_memory=False, **dialect
         )
     except ValueError as error:
         raise UserError(f"{path} is damaged: {error}") from error

@@ -17,9 +17,10 @@ from dgaze_st.core.errors import UserError
 from dgaze_st.core.headers import column_name, name_columns, refuse_near_misses
 from dgaze_st.core.limits import TABLE_BYTES, TABLE_CELLS, TABLE_LINES, WIDE_TABLE_BYTES, refuse_large_file
 from dgaze_st.core.sheets import Row, Sheet, note, open_sheets
-from dgaze_st.core.tables import FORMULA_STARTS
+from dgaze_st.core.tables import FORMULA_STARTS, read_table
 
 _LINES_SEARCHED = 30
+_LINES_FOR_DECIMAL_MARK = 1000
 _MISSING_NUMBER = ["", "na", "n/a", "#n/a", "nan", "-nan", "-nan(ind)", "null", "none"]
 _CLOCK = r"[-+]?(?:\d{1,4}:[0-5]?\d|\d{1,5}):[0-5]\d(?:\.\d+)?"
 _YES, _NO = ["yes", "y", "true", "1", "1.0"], ["no", "n", "false", "0", "0.0"]
@@ -82,6 +83,15 @@ def read_cells(path: Path, delimiter: str = "\t") -> pd.DataFrame:
     width = max(map(len, rows.values()), default=0)
     _refuse_long_table(path, sheet, width)
     return pd.DataFrame([cells + [""] * (width - len(cells)) for cells in rows.values()], list(rows), dtype="str")
+
+
+def read_edited_table(path: Path) -> pd.DataFrame:
+    """One of our own files that users add to, such as the manifest, in whichever form a spreadsheet saved it again."""
+    sheet = _find_header(path, open_sheets(path), (), ()).sheet
+    start = (cell for _, cells in islice(sheet.rows(), _LINES_FOR_DECIMAL_MARK) for cell in cells)
+    commas = sum({",": 1, ".": -1}[mark[1]] for cell in start if (mark := re.fullmatch(r"-?\d+([.,])\d+", cell)))
+    table = read_table(path, sep=sheet.delimiter, encoding=sheet.encoding, decimal="," if commas > 0 else ".")
+    return table.dropna(how="all").reset_index(drop=True)
 
 
 def has_column(path: Path, name: str) -> bool:

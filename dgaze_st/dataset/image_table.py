@@ -90,7 +90,10 @@ def _annotate(rows: pd.DataFrame, _: Detections) -> pd.DataFrame:
 def _check(path: Path, table: pd.DataFrame) -> None:
     pictures = [name for name in ("image", "face") if name in table]
     if not pictures:
-        raise UserError(f"{path} needs a column 'image' or 'face'. Its columns are: {', '.join(table.columns)}.")
+        raise UserError(
+            f"{path} needs a column 'image' or 'face', or for trips 'driver_video'. "
+            f"Its columns are: {', '.join(table.columns)}."
+        )
     refuse_rows(path, table[pictures].isna().all(axis=1), f"{' or '.join(pictures)} is empty")
     require_filled(path, table, ["driver"])
     require_together(path, table, *POINT)

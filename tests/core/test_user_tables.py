@@ -11,7 +11,7 @@ from openpyxl import Workbook
 from dgaze_st.core import sheets
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.tables import spreadsheet_safe, write_table
-from dgaze_st.core.user_tables import read_cells, read_user_table, refuse_radians, yes_or_no
+from dgaze_st.core.user_tables import read_cells, read_edited_table, read_user_table, refuse_radians, yes_or_no
 
 
 def saved(folder, text):
@@ -206,7 +206,10 @@ def columns_read(folder, header):
     [
         *[("roadVideo", "road_video"), ("ROAD-VIDEO", "road_video"), ("On road?", "on_road"), ("X [px]", "x")],
         *[("Offset (seconds)", "offset_s"), ("Driver age", "driver_age"), ("road_type", "road_type")],
-        *[(name, name) for name in ("condition", "trip_purpose", "truck", "rear_road_video", "date", "weather", "sex", "notes")],
+        *[
+            (name, name)
+            for name in ("condition", "trip_purpose", "truck", "rear_road_video", "date", "weather", "sex", "notes")
+        ],
     ],
 )
 def test_a_header_is_taken_by_its_letters_or_carried(tmp_path, header, column):
@@ -237,3 +240,13 @@ def test_radians_in_a_column_of_degrees(tmp_path):
 def test_a_file_with_no_header(tmp_path):
     cells = read_cells(saved(tmp_path, "a\t\t1,5\n\nb\tc\n"))
     assert cells.T.to_dict("list") == {1: ["a", "", "1,5"], 3: ["b", "c", ""]}
+
+
+@pytest.mark.parametrize(
+    ("sep", "decimal", "encoding"),
+    [(",", ".", "utf-8-sig"), (";", ",", "cp1252"), (";", ".", "utf-8"), ("\t", ",", "utf-16")],
+)
+def test_our_own_table_after_a_spreadsheet_saved_it(tmp_path, sep, decimal, encoding):
+    ours = pd.DataFrame({"driver": ["007", "Zoë"], "x": [1.25, np.nan], "frame": [1, 2], "Glasses": ["yes", "no"]})
+    ours.to_csv(tmp_path / "t.csv", index=False, sep=sep, decimal=decimal, encoding=encoding)
+    pd.testing.assert_frame_equal(read_edited_table(tmp_path / "t.csv"), ours)
