@@ -16,6 +16,7 @@ from dgaze_st.core.tables import POINT
 from dgaze_st.core.user_tables import read_user_table, refuse_rows, require_filled
 from dgaze_st.dataset.clips import Clip, Detections
 from dgaze_st.dataset.outside_angles import match_frames, read_frame_angles
+from dgaze_st.vision.recording import natural_key
 from dgaze_st.vision.video import Video
 
 DROP_RATES = "drop_rate_per_video.csv"
@@ -26,16 +27,15 @@ FIRST_OBJECT_CLIP = 10
 _BOX = ["box_x1", "box_y1", "box_x2", "box_y2"]
 
 
-def dgaze_clips(folder: Path, tool: AngleTool) -> list[Clip]:
+def dgaze_clips(root: Path, tool: AngleTool) -> list[Clip]:
     """Every clip of every driver. Missing labels are found here, before any long work starts."""
-    root = _find_root(folder)
     road_length = cache(lambda path: _true_length(Video(path)))
     clips, synthetic = [], (root / SYNTHETIC_MARKER).exists()
-    for view in sorted(root.glob("*/driver_view"), key=lambda view: _natural(view.parent.name)):
+    for view in sorted(root.glob("*/driver_view"), key=natural_key):
         driver = view.parent
         aligned = (driver / "road_view").is_dir()
         drop_rates = {} if aligned else _read_drop_rates(driver / DROP_RATES)
-        for video in sorted(view.glob("sample*.avi"), key=lambda video: _natural(video.name)):
+        for video in sorted(view.glob("sample*.avi"), key=natural_key):
             if not (match := re.fullmatch(r"sample(\d+)", video.stem)):
                 raise UserError(f"{video} is not named like a DGAZE clip (sample1.avi). Rename it or move it away.")
             if aligned:
@@ -59,19 +59,10 @@ def dgaze_clips(folder: Path, tool: AngleTool) -> list[Clip]:
     return clips
 
 
-def _find_root(folder: Path) -> Path:
-    for root in (folder, folder / "dataset_download", folder / "dataset"):
-        if any(root.glob("*/driver_view")):
-            return root
-    raise UserError(
-        f"{folder} is not a DGAZE folder: there is no driverK/driver_view in it, in its dataset_download or in its "
-        "dataset. Nor does it hold Columbia's photos. For your own images, give the path of a CSV table."
-    )
-
-
-def _natural(name: str) -> tuple[int, str]:
-    """Sorts sample2 before sample10."""
-    return len(name), name
+def find_dgaze(folder: Path) -> Path | None:
+    """The folder that holds the drivers: this one, or one of the two that DGAZE's authors make in it."""
+    roots = (folder, folder / "dataset_download", folder / "dataset")
+    return next((root for root in roots if any(root.glob("*/driver_view"))), None)
 
 
 def _needed(path: Path, video: Path) -> Path:

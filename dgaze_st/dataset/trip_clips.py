@@ -9,9 +9,12 @@ import numpy as np
 import pandas as pd
 
 from dgaze_st.core.choices import AngleTool
-from dgaze_st.core.screen import Screen
+from dgaze_st.core.console import say
+from dgaze_st.core.screen import Screen, check_labels
 from dgaze_st.core.tables import POINT
 from dgaze_st.core.user_tables import (
+    columns_among,
+    has_column,
     read_user_table,
     refuse_rows,
     refuse_two_spellings,
@@ -26,27 +29,52 @@ from dgaze_st.dataset.trips import Trip, nearest_frames
 def trip_clips(trips: Sequence[Trip], screen: Screen, tool: AngleTool) -> list[Clip]:
     clips = []
     for trip in trips:
-        moments = None
-        if trip.labels:
-            moments = read_moments(trip.labels)
-            moments[POINT] *= np.divide(screen, trip.screen(screen))  # They were read off the trip's own road video.
+        moments = _points_of(trip, trips, screen)
         angles = read_frame_angles(trip.angles, tool) if trip.angles else None
         annotate = partial(_annotate, trip, moments, angles)
-        clip = Clip(trip.driver, trip.name, trip.driver_video, annotate, angles is None)
+        media = trip.driver_video
+        media = media.path if isinstance(media.to_json(), str) else media  # TRANSITION
+        clip = Clip(trip.driver, trip.name, media, annotate, angles is None)
         clips.append(replace(clip, seat=trip.seat, road_video=trip.road_video))
     return clips
 
 
 def read_moments(path: Path) -> pd.DataFrame:
-    """`time_s, x, y`, and perhaps the class of the `object`: where the driver looked, at times in the driver video."""
-    table = read_user_table(path, ["time_s", *POINT], numbers=["time_s", *POINT])
-    require_filled(path, table, ["time_s"])
+    """`time_s, x, y`, and perhaps the class of the `object` and the `trip`: where the driver looked, at times in the
+    driver video. Rows with a zone in place of a point are left out."""
+    table = read_user_table(path, ["time_s", *POINT], numbers=["time_s", *POINT], optional=["object", "trip", "zone"])
     require_together(path, table, *POINT)
+    if "zone" in table:
+        table = table[table["x"].notna() | table["zone"].isna()]
+    require_filled(path, table, ["time_s", *table.filter(["trip"])])
     refuse_two_spellings(table["object"].dropna() if "object" in table else (), "objects")
-    return table.filter(["time_s", *POINT, "object"])
+    return table.filter(["time_s", *POINT, "object", "trip"])
+
+
+def _points_of(trip: Trip, trips: Sequence[Trip], screen: Screen) -> pd.DataFrame | None:
+    """The trip's labelled moments, with their points moved from its own road video to the `screen`."""
+    if trip.labels is None:
+        return None
+    if not columns_among(trip.labels, POINT) and has_column(trip.labels, "zone"):
+        say(f"Warning: {trip.labels} has zones but no x and y, so it gives the trip {trip.name} no points to learn.")
+        return None
+    moments = read_moments(trip.labels)
+    if "trip" in moments:
+        if len(moments) and not moments["trip"].isin([each.name for each in trips]).any():
+            raise UserError(
+                f"{trip.labels} labels other trips, such as {moments['trip'].iloc[0]!r}, but none of those here, "
+                f"such as {trip.name!r}. Mend or delete its column trip."
+            )
+        moments = moments[moments["trip"] == trip.name].drop(columns="trip")
+    own_screen = trip.screen(screen)
+    check_labels(moments, own_screen, trip.labels)
+    moments[POINT] *= np.divide(screen, own_screen)
+    return moments
 
 
 def _annotate(trip: Trip, moments: pd.DataFrame | None, angles: pd.DataFrame | None, seen: Detections) -> pd.DataFrame:
+    for note in trip.notes():
+        say(f"Warning: {note}")
     rows = seen.frames[["frame"]].assign(trip=trip.name, split=trip.split)
     rows = rows.join(trip.pair_with_road(seen.frames["time_s"])["road_frame"])
     if angles is not None:
@@ -57,7 +85,9 @@ def _annotate(trip: Trip, moments: pd.DataFrame | None, angles: pd.DataFrame | N
     frames = pd.Series(nearest_frames(times_s, moments["time_s"].to_numpy()), moments.index)
     if not seen.damage:
         refuse_rows(
-            trip.labels, frames < 0, f"time_s is outside {trip.driver_video.name}, which lasts {times_s[-1]:.2f} s"
+            trip.labels,
+            frames < 0,
+            f"time_s is outside {trip.driver_video.name}, which lasts {times_s[-1]:.2f} s, or in a gap",
         )
     closest_first = (moments["time_s"] - times_s[frames]).abs().sort_values(kind="stable").index
     labels = moments.drop(columns="time_s").assign(frame=frames).loc[closest_first].drop_duplicates("frame")

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from string import ascii_lowercase
-from typing import Any, Self
+from typing import Any, Self, TypedDict
 
 from dgaze_st.core.checks import check_count, check_number
 from dgaze_st.core.errors import UserError
@@ -37,6 +37,16 @@ _FPS_RANGE = (0.01, 1000)
 _MOST_THUMBNAILS_PER_VIDEO = 4
 
 
+class RecordingSettings(TypedDict, total=False):
+    """As keyword arguments. `Recording` says what each means."""
+
+    track: int | None
+    region: str | None
+    turn: int
+    mirror: bool
+    fps: float | None
+
+
 @dataclass(frozen=True)
 class Recording:
     """Make one with `Recording.of`, and read it with `Video`."""
@@ -59,6 +69,8 @@ class Recording:
     def __post_init__(self) -> None:
         """Check the settings, and give each one spelling, so that equal recordings compare equal."""
         prefix = self.option_prefix
+        if len({file.suffix.lower() in IMAGE_SUFFIXES for file in self.files}) > 1:
+            raise UserError(f"{self} has both videos and images, which cannot be one recording.")
         if self.turn not in (0, 90, 180, 270, -90):
             raise UserError(f"{prefix}turn must be 90, 180 or 270 degrees, clockwise, not {self.turn!r}.")
         if self.mirror not in (True, False):
@@ -77,7 +89,7 @@ class Recording:
     def of(cls, source: "RecordingLike | Sequence[PathLike]", **settings: Any) -> "Recording":
         """From a file, a folder, a pattern such as `card/*_I.mp4`, or a list of those in their order."""
         if isinstance(source, Recording):
-            return replace(source, **settings)
+            return replace(source, **settings) if settings else source
         paths = [source] if isinstance(source, str | os.PathLike) else source
         return cls(tuple(file for path in paths for file in _files_at(Path(path))), **settings)
 
@@ -111,7 +123,7 @@ class Recording:
         """One file with no settings is just its path. A whole folder of frames is named by the folder."""
         if len(self.files) == 1 and not self.settings:
             return str(self.path)
-        whole_folder = self.is_frames and tuple(_media_among(list(self.path.glob("*")))) == self.files
+        whole_folder = self.is_frames and tuple(media_in(self.path)) == self.files
         return {"files": [str(each) for each in ([self.path] if whole_folder else self.files)], **self.settings}
 
     @classmethod
@@ -119,8 +131,14 @@ class Recording:
         """Files that have gone are no error here, only once they are read."""
         settings = {"files": [stored]} if isinstance(stored, str) else dict(stored)
         paths = list(map(Path, settings.pop("files")))
-        frames = _media_among(list(paths[0].glob("*"))) if paths[0].is_dir() else []
+        frames = media_in(paths[0])
         return cls(tuple(frames or paths), **settings)
+
+    def __fspath__(self) -> str:  # TRANSITION
+        return str(self.path)
+
+    def stat(self) -> os.stat_result:  # TRANSITION
+        return self.path.stat()
 
     def __str__(self) -> str:
         details = [f"{len(self.files):,} files"] if len(self.files) > 1 else []
@@ -151,7 +169,7 @@ def _letters(stem: str) -> str:
 
 def _files_at(path: Path) -> list[Path]:
     if path.is_dir():
-        files = _media_among(list(path.iterdir()))
+        files = media_in(path)
         if not files:
             raise UserError(f"The folder {path} holds no videos and no frames. Its subfolders are not searched.")
         if not is_series(files):
@@ -165,13 +183,14 @@ def _files_at(path: Path) -> list[Path]:
         return files
     if path.exists() or not re.search(r"[*?]", path.name):
         return [path]
-    if not (files := _media_among(list(path.parent.glob(path.name.replace("[", "[[]"))))):
+    if not (files := media_in(path.parent, path.name)):
         raise UserError(f"No video or frame matches {path}.")
     return files
 
 
-def _media_among(paths: list[Path]) -> list[Path]:
+def media_in(folder: Path, pattern: str = "*") -> list[Path]:
     """The videos or the frames, in natural order. Cameras leave thumbnails and hidden files beside their videos."""
+    paths = folder.glob(re.sub(r"\*+", "*", pattern).replace("[", "[[]"))
     shown = sorted((path for path in paths if not path.name.startswith(".")), key=natural_key)
     videos, images = (
         [path for path in shown if path.suffix.lower() in suffixes] for suffixes in (VIDEO_SUFFIXES, IMAGE_SUFFIXES)

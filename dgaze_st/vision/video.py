@@ -166,14 +166,14 @@ class Video:
         """By place, without decoding."""
         return self._files.timeline.times_s
 
-    def times_beside_s(self, other: "Video", file_by_file: bool = False) -> np.ndarray:
+    def times_beside_s(self, other: Recording, file_by_file: bool = False) -> np.ndarray:
         """This camera's frame times on the clock of another that started with it. NaN for frames that have none.
 
         Two cameras of one dashcam start each file together. Their files' lengths differ by a frame or so, and these
         differences must not add up. So files are paired one by one where that is asked for, or is plain to see.
         """
-        own, theirs = self._files.timeline, other._files.timeline
-        same_files = self.recording.absolute().files == other.recording.absolute().files
+        own, theirs = self._files.timeline, Video(other)._files.timeline
+        same_files = self.recording.absolute().files == other.absolute().files
         if len(own.spans) != len(theirs.spans):
             return own.times_s
         longer_by_s = np.nan_to_num(own.lengths_s - theirs.lengths_s)
