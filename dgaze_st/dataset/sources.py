@@ -12,7 +12,7 @@ from dgaze_st.core.user_tables import has_column, refuse_two_spellings
 from dgaze_st.dataset.clips import Clip
 from dgaze_st.dataset.columbia import columbia_clips
 from dgaze_st.dataset.dgaze import dgaze_clips, find_dgaze
-from dgaze_st.dataset.image_table import image_table_clips
+from dgaze_st.dataset.image_table import image_table_clips, refuse_shared_photos
 from dgaze_st.dataset.trip_clips import trip_clips
 from dgaze_st.dataset.trip_sources import DRIVER_VIDEO, RecordingOptions, given_options, is_table, trips_from
 from dgaze_st.vision.recording import Recording, RecordingLike, media_in
@@ -45,6 +45,7 @@ def read_sources(
                     "Give one of them another name, in its table's clip column."
                 )
     refuse_two_spellings((driver for driver, _ in owners), "drivers")  # Else one could be trained on and unseen.
+    refuse_shared_photos([clip for clips in found for clip in clips])
     return found
 
 

@@ -10,11 +10,11 @@ import pandas as pd
 
 from dgaze_st.core.choices import AngleTool
 from dgaze_st.core.console import say
+from dgaze_st.core.errors import UserError
 from dgaze_st.core.screen import Screen, check_labels
 from dgaze_st.core.tables import POINT
 from dgaze_st.core.user_tables import (
     columns_among,
-    has_column,
     read_user_table,
     refuse_rows,
     refuse_two_spellings,
@@ -22,6 +22,7 @@ from dgaze_st.core.user_tables import (
     require_together,
 )
 from dgaze_st.dataset.clips import Clip, Detections
+from dgaze_st.dataset.codings import holds_zones
 from dgaze_st.dataset.outside_angles import match_frames, read_frame_angles
 from dgaze_st.dataset.trips import Trip, nearest_frames
 
@@ -55,7 +56,7 @@ def _points_of(trip: Trip, trips: Sequence[Trip], screen: Screen) -> pd.DataFram
     """The trip's labelled moments, with their points moved from its own road video to the `screen`."""
     if trip.labels is None:
         return None
-    if not columns_among(trip.labels, POINT) and has_column(trip.labels, "zone"):
+    if not columns_among(trip.labels, POINT) and holds_zones(trip.labels):
         say(f"Warning: {trip.labels} has zones but no x and y, so it gives the trip {trip.name} no points to learn.")
         return None
     moments = read_moments(trip.labels)
@@ -78,7 +79,7 @@ def _annotate(trip: Trip, moments: pd.DataFrame | None, angles: pd.DataFrame | N
     rows = seen.frames[["frame"]].assign(trip=trip.name, split=trip.split)
     rows = rows.join(trip.pair_with_road(seen.frames["time_s"])["road_frame"])
     if angles is not None:
-        rows = rows.join(match_frames(angles, len(rows), trip.angles))
+        rows = rows.join(match_frames(angles, len(rows), trip.angles, seen.frames))
     if moments is None or trip.labels is None:
         return rows
     times_s = seen.frames["time_s"].to_numpy()

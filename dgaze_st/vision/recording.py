@@ -104,7 +104,7 @@ class Recording:
 
     @property
     def name(self) -> str:
-        return Path(os.path.abspath(self.path)).name
+        return Path(os.path.normpath(self.path.absolute())).name
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -14,8 +14,7 @@ from dgaze_st.core.console import progress, say
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.files import PathLike
 from dgaze_st.core.folders import refuse_to_replace
-from dgaze_st.core.tables import write_table
-from dgaze_st.dataset.objects import BOX
+from dgaze_st.core.tables import BOX, write_table
 from dgaze_st.dataset.trip_sources import given_options
 from dgaze_st.vision.recording import Recording, RecordingLike, RecordingSettings
 from dgaze_st.vision.video import Video
