@@ -1,6 +1,7 @@
 """The road image on which points are given."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -29,6 +30,11 @@ class Screen(NamedTuple):
         if len(text) > 20 or max(int(match[1]), int(match[2])) > SCREEN_SIDE_PX:
             raise UserError(f"--screen may have sides of up to {SCREEN_SIDE_PX} px, not {text!r}.")
         return cls(int(match[1]), int(match[2]))
+
+    @classmethod
+    def of(cls, size: str | Sequence[int]) -> Self:
+        """From `1920x1080` or `(1920, 1080)`, with the same checks."""
+        return cls.parse("x".join(map(str, size)) if np.iterable(size) and not isinstance(size, str) else str(size))
 
     def clamp(self, points_px: np.ndarray) -> np.ndarray:
         """Move points that lie outside to the nearest edge. Missing points stay missing."""

@@ -23,6 +23,7 @@ _LINES_SEARCHED = 30
 _LINES_FOR_DECIMAL_MARK = 1000
 _MISSING_NUMBER = ["", "na", "n/a", "#n/a", "nan", "-nan", "-nan(ind)", "null", "none"]
 _CLOCK = r"[-+]?(?:\d{1,4}:[0-5]?\d|\d{1,5}):[0-5]\d(?:\.\d+)?"
+_LATE_QUOTE = 'a quote (") opens and does not close until a later row'
 _YES, _NO = ["yes", "y", "true", "1", "1.0"], ["no", "n", "false", "0", "0.0"]
 
 
@@ -80,6 +81,8 @@ def read_cells(path: Path, delimiter: str = "\t") -> pd.DataFrame:
     sheet = next(each for each in open_sheets(path) if each.delimiter in (None, delimiter))
     _refuse_long_table(path, sheet, 1)
     rows = {line: [cell.strip() for cell in cells] for line, cells in sheet.rows() if "".join(cells).strip()}
+    swallowed = pd.Series({line: any("\n" in cell and delimiter in cell for cell in row) for line, row in rows.items()})
+    refuse_rows(path, swallowed, _LATE_QUOTE)
     width = max(map(len, rows.values()), default=0)
     _refuse_long_table(path, sheet, width)
     return pd.DataFrame([cells + [""] * (width - len(cells)) for cells in rows.values()], list(rows), dtype="str")
@@ -252,7 +255,7 @@ def _rows_under(path: Path, header: _Header) -> Iterator[Row]:
         if not (text := (delimiter or "").join(cells)).strip(f" \t\n\xa0{delimiter or ''}"):
             continue
         if delimiter and "\n" in text and sum(part.count(delimiter) >= width - 1 for part in text.split("\n")) > 1:
-            raise UserError(f'{path}, line {line}: a quote (") opens and does not close until a later row.')
+            raise UserError(f"{path}, line {line}: {_LATE_QUOTE}.")
         if line < header.line and sum(map(bool, cells)) == width > max(2, len(_words_among(cells))):
             raise UserError(f"{path}, line {line}: this row stands above the header, on line {header.line}.")
         if line <= header.line or (column_name(cells[0]) == titles[0] and [*map(column_name, cells)] == titles):

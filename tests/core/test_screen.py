@@ -30,3 +30,10 @@ def test_labels_at_the_edge_one_stray_or_none_at_all_pass():
         check_labels(labels, Screen(), "a.csv")
     with pytest.raises(UserError, match="outside the 1280x720"):
         check_labels(at_the_edge, Screen(1280, 720), "a.csv")
+
+
+def test_a_screen_from_python_gets_the_same_checks():
+    assert Screen.of("1280 x 720") == Screen.of((1280, 720)) == Screen.of(Screen(1280, 720)) == (1280, 720)
+    for wrong in ((0, 720), (1280,), (1280.5, 720), 1280):
+        with pytest.raises(UserError, match="must look like 1920x1080"):
+            Screen.of(wrong)

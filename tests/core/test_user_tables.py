@@ -240,6 +240,8 @@ def test_radians_in_a_column_of_degrees(tmp_path):
 def test_a_file_with_no_header(tmp_path):
     cells = read_cells(saved(tmp_path, "a\t\t1,5\n\nb\tc\n"))
     assert cells.T.to_dict("list") == {1: ["a", "", "1,5"], 3: ["b", "c", ""]}
+    with pytest.raises(UserError, match=r"line 1: a quote .* until a later row"):
+        read_cells(saved(tmp_path, 'a\t"x\nb\t"y\n'))
 
 
 @pytest.mark.parametrize(
