@@ -6,7 +6,6 @@ Angles are rows of (pitch, yaw) in degrees, with NaN for the frames that are to 
 import numpy as np
 import pandas as pd
 from scipy.ndimage import gaussian_filter
-from scipy.stats import median_abs_deviation
 
 from dgaze_st.gaze.pog import forward_angle
 
@@ -67,14 +66,15 @@ def _unsaturated(angles_deg: np.ndarray) -> np.ndarray:
 
 
 def _densest(angles_deg: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The middle of the densest cluster, to a degree, and the kernel's width on each axis."""
-    kernel = np.clip(median_abs_deviation(angles_deg, scale="normal"), *_KERNEL_DEG)
+    """The middle of the densest cluster, roughly, and the kernel's width on each axis: the robust SD."""
+    kernel = np.clip(1.4826 * np.median(abs(angles_deg - np.median(angles_deg, axis=0)), axis=0), *_KERNEL_DEG)
     lowest = angles_deg.min(axis=0)
-    cells = np.round(angles_deg - lowest).astype(int)
+    cell_deg = kernel / _KERNEL_DEG[0]
+    cells = np.round((angles_deg - lowest) / cell_deg).astype(int)
     counts = np.zeros(cells.max(axis=0) + 1)
     np.add.at(counts, tuple(cells.T), 1)
-    density = gaussian_filter(counts, kernel, mode="constant")
-    return lowest + np.unravel_index(density.argmax(), density.shape), kernel
+    density = gaussian_filter(counts, _KERNEL_DEG[0], mode="constant")
+    return lowest + cell_deg * np.unravel_index(density.argmax(), density.shape), kernel
 
 
 def _steps(times_s: np.ndarray, traits: np.ndarray) -> list[int]:

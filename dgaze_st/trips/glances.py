@@ -105,11 +105,12 @@ def stays(timed: pd.DataFrame, column: str) -> pd.DataFrame:
 
 def find_glances(timed: pd.DataFrame, thresholds: Thresholds) -> pd.DataFrame:
     """From a timeline, a row for each stay in an area (`kind` glance) and each rest within it (fixation)."""
-    seen = timed[timed[SMOOTH_DIRECTION[0]].notna() & (timed["area"] != UNKNOWN)]
+    known = timed[timed["area"] != UNKNOWN]
+    seen = known[known[SMOOTH_DIRECTION[0]].notna()]
     rests = _rests(seen[SMOOTH_DIRECTION].to_numpy(), _run_numbers(seen, "area", "end_s"), thresholds.fixation_deg)
-    fixations = _describe(seen.assign(until_s=seen["end_s"]), rests).assign(kind="fixation")
+    fixations = _with_means(seen.assign(until_s=seen["end_s"]), rests).assign(kind="fixation")
     fixations = fixations[fixations["duration_s"] >= thresholds.shortest_fixation_s]
-    both = pd.concat([stays(timed, "area").assign(kind="glance"), fixations])
+    both = pd.concat([_with_means(known, _run_numbers(known, "area", "until_s")).assign(kind="glance"), fixations])
     return both.sort_values("start_s", kind="stable", ignore_index=True)[COLUMNS]
 
 
@@ -123,23 +124,31 @@ def _steady_choice(frames: pd.DataFrame, known: np.ndarray, costs: np.ndarray, t
 
 def _run_numbers(known: pd.DataFrame, column: str, end: str) -> np.ndarray:
     changed = np.diff(pd.factorize(known[column])[0], prepend=-1) != 0
-    return np.cumsum(changed | (known["start_s"] - known[end].shift() > _INSTANT_S).to_numpy())
+    return np.cumsum(changed | (known["start_s"].to_numpy() - np.roll(known[end], 1) > _INSTANT_S))
 
 
 def _describe(known: pd.DataFrame, runs: np.ndarray) -> pd.DataFrame:
-    groups = known.assign(bridged_s=known["until_s"] - known["end_s"]).groupby(runs)
-    table = groups.agg(
-        area=("area", "first"),
-        on_road=("on_road", "first"),
-        start_s=("start_s", "first"),
-        end_s=("until_s", "last"),
-        first_frame=("frame", "first"),
-        last_frame=("frame", "last"),
-        bridged_s=("bridged_s", "sum"),
-        whole=("whole", "all"),
-        **{name: (f"{name}_smooth", "mean") for name in (*DIRECTION, *POINT) if f"{name}_smooth" in known},
+    """A row for each run of frames."""
+    first, last = np.flatnonzero(np.diff(runs, prepend=-1)), np.flatnonzero(np.diff(runs, append=-1))
+    start_s, end_s, until_s, frame = (known[name].to_numpy() for name in ("start_s", "end_s", "until_s", "frame"))
+    return pd.DataFrame(
+        {
+            "area": known["area"].array[first],
+            "on_road": known["on_road"].array[first].astype(bool),
+            "start_s": start_s[first],
+            "end_s": until_s[last],
+            "duration_s": (until_s[last] - start_s[first]).round(4),
+            "first_frame": frame[first],
+            "last_frame": frame[last],
+            "bridged_s": np.add.reduceat(until_s - end_s, first),
+            "whole": np.logical_and.reduceat(known["whole"].to_numpy(), first),
+        }
     )
-    return table.assign(duration_s=(table["end_s"] - table["start_s"]).round(4)).reset_index(drop=True)
+
+
+def _with_means(known: pd.DataFrame, runs: np.ndarray) -> pd.DataFrame:
+    means = known[[*SMOOTH_DIRECTION, *SMOOTH_POINT]].groupby(runs).mean().to_numpy()
+    return _describe(known, runs).join(pd.DataFrame(means, columns=[*DIRECTION, *POINT]))
 
 
 def _rests(directions: np.ndarray, runs: np.ndarray, radius_deg: float) -> np.ndarray:

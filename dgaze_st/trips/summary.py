@@ -17,27 +17,27 @@ from dgaze_st.vision.observation import BLINK
 MEASURES = {
     "frames": "Frames",
     "duration_s": "Duration (s)",
-    "percent_road_centre": "Road centre (% of the known time)",
+    "known_s": "Known time (s)",
+    "percent_road_centre": "Road centre (%)",
     "spread_horizontal_deg": "Horizontal spread (SD, degrees)",
     "spread_vertical_deg": "Vertical spread (SD, degrees)",
     "eyes_off_road_s": "Eyes off the road (s)",
+    "percent_off_road": "Eyes off the road (%)",
     "off_road_glances": "Glances off the road",
-    "mean_glance_s": "Mean glance off the road (s)",
-    "share_long_glances": "Share of those that are long",
-    "share_unknown": "Share of the time not seen",
-    "longest_glance_s": "Longest glance off the road (s)",
-    "percent_off_road": "Off the road (% of the known time)",
-    "known_s": "Known time (s)",
+    "mean_glance_s": "Mean glance away (s)",
+    "longest_glance_s": "Longest glance away (s)",
+    "share_long_glances": "Share of them that are long",
     "blinks_per_min": "Blinks a minute",
-    "share_eyes_closed": "Share of the time with closed eyes",
-    UNCERTAINTY: "Uncertainty of a direction (degrees)",
+    "share_eyes_closed": "Share of time with closed eyes",
+    "share_unknown": "Share of time not seen",
+    UNCERTAINTY: "Usual uncertainty (degrees)",
 }
 AREA_MEASURES = {
     "glances": "Glances",
     "total_s": "Total (s)",
     "mean_s": "Mean (s)",
     "longest_s": "Longest (s)",
-    "percent": "% of the known time",
+    "percent": "%",
 }
 _FINE = ["percent_road_centre", "spread_horizontal_deg", "spread_vertical_deg"]
 _DURATIONS = ["mean_glance_s", "share_long_glances", "longest_glance_s"]
@@ -82,7 +82,7 @@ def summarise(timed: pd.DataFrame, start_s: float, end_s: float, thresholds: Thr
     summary[UNCERTAINTY] = known[UNCERTAINTY].dropna().median() if UNCERTAINTY in known else np.nan
     counts = {"frames": int((timed["time_s"] >= start_s - 1e-4).sum())}
     if held_s.sum():
-        away_s = stays(timed, "on_road").query("~on_road")["duration_s"]
+        away_s = _glances_away(timed)["duration_s"]
         counts["off_road_glances"] = len(away_s)
         summary |= _direction_measures(known, held_s, thresholds) | {
             "eyes_off_road_s": away_s.sum(),
@@ -104,7 +104,7 @@ def find_faults(timed: pd.DataFrame, summary: Mapping[str, Any], thresholds: Thr
         faults = _direction_faults(known, noise_deg, thresholds, learned)
         if summary["share_unknown"] > 1 - _GOOD_COVERAGE:
             faults.append(Fault("fair", f"The gaze was not seen for {summary['share_unknown']:.0%} of the time."))
-        away = stays(timed, "on_road").query("~on_road")
+        away = _glances_away(timed)
         if (lost := (~away["whole"]).sum()) >= max(_FEWEST_CUT_GLANCES, len(away) / 2):
             reason = f"In {lost} of the {len(away)} glances off the road, the start or the end was not seen."
             faults.append(Fault("fair", reason, tuple(_DURATIONS)))
@@ -114,7 +114,7 @@ def find_faults(timed: pd.DataFrame, summary: Mapping[str, Any], thresholds: Thr
         faults.append(Fault("poor", reason, ("off_road_glances", *_DURATIONS, _LIDS[0])))
     elif rate_hz < _SLOWEST_FOR_BLINKS_HZ:
         faults.append(Fault("fair", f"At {rate_hz:.2g} frames a second, blinks fall between frames.", (_LIDS[0],)))
-    if duration_s and (lids := _seconds(_with_lids(timed)) / duration_s) < _LEAST_COVERAGE:
+    if duration_s and (lids := _seconds(timed, _shows_lids(timed)) / duration_s) < _LEAST_COVERAGE:
         faults.append(Fault("fair", f"The eyelids were seen for only {lids:.0%} of the time.", tuple(_LIDS)))
     return faults
 
@@ -149,6 +149,11 @@ def transitions(timed: pd.DataFrame, thresholds: Thresholds) -> pd.DataFrame:
     return table.assign(share=table["count"] / table.groupby("from_area")["count"].transform("sum"))
 
 
+def _glances_away(timed: pd.DataFrame) -> pd.DataFrame:
+    glances = stays(timed, "on_road")
+    return glances[~glances["on_road"]]
+
+
 def _direction_measures(known: pd.DataFrame, held_s: pd.Series, thresholds: Thresholds) -> dict[str, float]:
     """Where the road centre is an area, its share is that area's. Zones and the user's boxes leave it to the angles."""
     seen = known[SMOOTH_DIRECTION[0]].notna()
@@ -168,7 +173,7 @@ def _direction_faults(known: pd.DataFrame, noise_deg: float, thresholds: Thresho
     noisy = f"A direction is uncertain by {noise_deg:.1f} degrees, which is more than the"
     if noise_deg > road_deg and not learned:
         return [Fault("poor", f"{noisy} way from forward to the road's edge.", (*_FINE, *_OFF_ROAD))]
-    if (hidden := _seconds(known[known["status"] == EYES_HIDDEN]) / (_seconds(known) or 1)) > _LEAST_COVERAGE:
+    if (hidden := _seconds(known, known["status"] == EYES_HIDDEN) / (_seconds(known) or 1)) > _LEAST_COVERAGE:
         reason = f"The eyes were hidden for {hidden:.0%} of the known time, so only turns of the head count as glances."
         return [Fault("poor", reason, tuple(_FINE))]
     if noise_deg > thresholds.road_centre_deg:
@@ -178,11 +183,11 @@ def _direction_faults(known: pd.DataFrame, noise_deg: float, thresholds: Thresho
 
 def _lid_measures(timed: pd.DataFrame) -> dict[str, float]:
     """Of the time in which the lids could be seen."""
-    if not (seen_s := _seconds(_with_lids(timed))):
+    if not (seen_s := _seconds(timed, _shows_lids(timed))):
         return {}
     status = _own_status(timed)
     blinks = ((status == BLINK) & (status.shift() != BLINK) & (timed["end_s"] > timed["start_s"])).sum()
-    closed_s = _seconds(timed[status.isin([BLINK, EYES_CLOSED])])
+    closed_s = _seconds(timed, status.isin([BLINK, EYES_CLOSED]))
     return {"blinks_per_min": 60 * blinks / seen_s, "share_eyes_closed": closed_s / seen_s}
 
 
@@ -190,9 +195,9 @@ def _own_status(timed: pd.DataFrame) -> pd.Series:
     return timed[FACE_STATUS if FACE_STATUS in timed else "status"]
 
 
-def _with_lids(timed: pd.DataFrame) -> pd.DataFrame:
-    return timed[_own_status(timed).isin([OK, BLINK, EYES_CLOSED])]
+def _shows_lids(timed: pd.DataFrame) -> pd.Series:
+    return _own_status(timed).isin([OK, BLINK, EYES_CLOSED])
 
 
-def _seconds(timed: pd.DataFrame) -> float:
-    return float((timed["end_s"] - timed["start_s"]).sum())
+def _seconds(timed: pd.DataFrame, chosen: pd.Series | bool = True) -> float:
+    return float(np.sum(timed["end_s"].to_numpy() - timed["start_s"].to_numpy(), where=np.asarray(chosen)))
