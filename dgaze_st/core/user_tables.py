@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -151,17 +151,6 @@ def require_together(path: Path, table: pd.DataFrame, first: str, second: str) -
             raise UserError(f"{path} has the column {present!r} but no column {absent!r}.")
     if first in table:
         refuse_rows(path, table[first].isna() != table[second].isna(), f"give both {first} and {second}, or neither")
-
-
-def refuse_lookalikes(path: Path, table: pd.DataFrame, words: Mapping[str, str]) -> None:
-    """An optional column under another name would be passed over in silence. `words` gives each column's telltale."""
-    for wanted, word in words.items():
-        lookalikes = [name for name in table if word in name.split("_")]
-        if lookalikes and wanted not in table:
-            raise UserError(
-                f"{path} has the column {lookalikes[0]!r} but no column {wanted!r}. Rename it, or, if it means "
-                f"something else, add an empty column {wanted!r}."
-            )
 
 
 def refuse_two_spellings(names: Iterable[str], kind: str) -> None:
