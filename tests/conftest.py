@@ -9,7 +9,7 @@ from hypothesis import settings
 from builders import crop_table, tiny
 from dgaze_st.dataset.prepare import prepare
 from dgaze_st.dataset.synthetic.cabin import Cabin
-from dgaze_st.vision.landmark_model import ENVIRONMENT_VARIABLE, find_landmark_model, load_landmark_model
+from dgaze_st.vision.face_models import ENVIRONMENT_VARIABLE, face_model
 from dgaze_st.workflows.demo import synthetic_dataset
 from dgaze_st.workflows.train import train
 
@@ -23,8 +23,13 @@ os.environ[ENVIRONMENT_VARIABLE] = str(
 
 
 @pytest.fixture(scope="session")
-def landmark_model():
-    return load_landmark_model(find_landmark_model())
+def mesh():
+    return face_model("mesh").load()
+
+
+@pytest.fixture(scope="session", params=["mesh", "dlib"])
+def finder(request):
+    return face_model(request.param).load()
 
 
 @pytest.fixture(scope="session")

@@ -38,6 +38,14 @@ def clip_key(clip: Clip) -> str:
     return f"{safe_name(clip.driver)}/{safe_name(clip.name)}"
 
 
+def is_ready_cut(clips: Sequence[Clip]) -> bool:
+    """Every row brings its face and an eye, so no face model is needed."""
+    return all(
+        isinstance(media := clip.media, pd.DataFrame) and (media["face"].notna() & media[EYES].notna().any(axis=1)).all()
+        for clip in clips
+    )
+
+
 def choose_face_model(
     clips: Sequence[Clip], name: str | None, models: PathLike | None, landmarks: bool = True, needs_angles: bool = True
 ) -> FaceModel | None:
@@ -45,13 +53,12 @@ def choose_face_model(
 
     Files are downloaded only where the data could not do without them.
     """
-    media = [clip.media for clip in clips]
-    uncut = any(not isinstance(each, pd.DataFrame) or each["face"].isna().any() for each in media)
+    uncut = any(not isinstance(clip.media, pd.DataFrame) or clip.media["face"].isna().any() for clip in clips)
     if not landmarks:
         if name == Faces.MESH:
             raise UserError("--no-landmarks uses dlib's detector alone, so it does not go with --faces mesh.")
         return DLIB_DETECTOR if uncut else None
-    if not uncut and all(each[EYES].notna().any(axis=1).all() for each in media if isinstance(each, pd.DataFrame)):
+    if is_ready_cut(clips):
         return None
     name = name or (Faces.DLIB if all(clip.faces == Faces.DLIB for clip in clips) else Faces.MESH)
     if (uncut and name == Faces.MESH) or (needs_angles and any(clip.needs_landmarks for clip in clips)):

@@ -13,6 +13,7 @@ from dgaze_st.dataset.trips import Trip
 from dgaze_st.training.l2cs import L2csEstimator
 from dgaze_st.training.trained_model import TrainedModel
 from dgaze_st.trips.areas import Area
+from dgaze_st.vision.face_models import FaceModel
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,10 @@ class Request:
     estimator: L2csEstimator | None
     segments: pd.DataFrame | None = None
     """From `read_segments`."""
+    faces: FaceModel | None = None
+    """Follows the driver, and gives the angles."""
+    model_faces: FaceModel | None = None
+    """Cut the trained model's data, and so feeds it."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -39,7 +39,7 @@ def follow_driver(
     The crops go to `on_frame` and are then dropped, so memory holds no more than the table. If two people could each
     be the driver, it stops, and writes their picture to `question_path`.
     """
-    video, tracker = Video(recording.path), DriverTracker(finder, seat)
+    video, tracker = Video(recording), DriverTracker(finder, seat)
     statuses, numbers = [], array("d")
     for frame, picture in prefetch(((each, each.picture()) for each in video), _FRAMES_AT_ONCE):
         seen = Observation(DAMAGED)
@@ -64,7 +64,7 @@ def video_seconds(recording: Recording | Path) -> float:
     """A guess at how long `follow_driver` takes. A file that will not open is for it to complain of."""
     try:
         recording = Recording.of(recording)
-        frames = Video(recording.path).stated_frames
+        frames = Video(recording).stated_frames
         return _FRAME_S * (frames or sum(file.stat().st_size for file in recording.files) / _USUAL_FRAME_BYTES)
     except UserError:
         return 0
