@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from dgaze_st.cli import options
+from dgaze_st.cli import recording_options as reading
 from dgaze_st.core.choices import (
     AngleTool,
     Estimator,
@@ -15,8 +16,9 @@ from dgaze_st.core.choices import (
 
 
 def prepare(
+    context: Context,
     source: Annotated[
-        list[Path], Argument(help="DGAZE's or Columbia's folder, a table of images or trips, or a video.")
+        list[Path], Argument(help="DGAZE's or Columbia's folder, a table of images or trips, or a recording.")
     ],
     out: options.Out,
     screen: Annotated[str, Option(help="The size of the road image that the labels refer to.")] = "1920x1080",
@@ -31,6 +33,11 @@ def prepare(
     weights: options.Weights = None,
     models: options.Models = None,
     landmarks: Annotated[bool, Option(help="Without landmarks there are face crops, but no eyes or angles.")] = True,
+    track: reading.Track = None,
+    region: reading.Region = None,
+    turn: reading.Turn = 0,
+    mirror: reading.Mirror = False,
+    fps: reading.Fps = None,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
 ) -> None:
@@ -51,4 +58,5 @@ def prepare(
         estimator=options.estimator(angles, weights),
         workers=workers,
         scheduler=scheduler,
+        **reading.chosen(context),
     )

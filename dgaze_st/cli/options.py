@@ -23,8 +23,12 @@ Scheduler = Annotated[
 ]
 Angles = Annotated[Estimator, Option(help="What measures the gaze angles that you do not bring.")]
 AnglesFrom = Annotated[AngleTool, Option(help="The tool that measured the angles that you bring.")]
-Objects = Annotated[Path | None, Option(help="Objects on the road image: a CSV of boxes, COCO JSON or DGAZE's labels.")]
-Road = Annotated[Path | None, Option(help="The road video. Points are pixels on it; without it, on 1920x1080.")]
+Objects = Annotated[
+    Path | None, Option(help="Objects on the road image: a table of boxes, COCO JSON or DGAZE's labels.")
+]
+Road = Annotated[
+    Path | None, Option(help="The road video, folder or pattern. Points are pixels on it; without it, on 1920x1080.")
+]
 
 
 def estimator(angles: Estimator, weights: Path | None) -> "L2csEstimator | None":

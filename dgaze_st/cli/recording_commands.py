@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from dgaze_st.cli import options
+from dgaze_st.cli import recording_options as reading
 from dgaze_st.core.choices import (
     OBJECT_DETECTOR,
     ROAD_CAMERA_FOV_DEG,
@@ -18,7 +19,14 @@ from dgaze_st.core.choices import (
 
 
 def apply(
-    source: Annotated[Path, Argument(help="A video of the driver's face, or a table of trips.")],
+    context: Context,
+    source: Annotated[
+        Path,
+        Argument(
+            help="The driver's video, a folder of one drive's videos or frames, a quoted pattern such as "
+            "'card/*_I.mp4', or a table of trips."
+        ),
+    ],
     out: options.Out,
     road: options.Road = None,
     model: Annotated[Path | None, Option(metavar="RUN", help="A trained run.  [default: the PoG algorithm]")] = None,
@@ -38,11 +46,21 @@ def apply(
     long_glance_s: Annotated[float, Option(help="A longer glance is long.")] = Thresholds.long_glance_s,
     shortest_glance_s: Annotated[float, Option(help="A briefer one is noise.")] = Thresholds.shortest_glance_s,
     objects: options.Objects = None,
-    angles_file: Annotated[Path | None, Option(help="A CSV of gaze angles by frame, from another tool.")] = None,
+    angles_file: Annotated[Path | None, Option(help="A table of gaze angles by frame, from another tool.")] = None,
     angles: options.Angles = Estimator.LANDMARKS,
     angles_from: options.AnglesFrom = AngleTool.DEGREES,
     weights: options.Weights = None,
     smoothing_s: Annotated[float, Option(help="The running median's window.")] = Thresholds.smoothing_s,
+    track: reading.Track = None,
+    region: reading.Region = None,
+    turn: reading.Turn = 0,
+    mirror: reading.Mirror = False,
+    fps: reading.Fps = None,
+    road_track: reading.RoadTrack = None,
+    road_region: reading.RoadRegion = None,
+    road_turn: reading.RoadTurn = 0,
+    road_mirror: reading.RoadMirror = False,
+    road_fps: reading.RoadFps = None,
     models: options.Models = None,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
@@ -71,25 +89,39 @@ def apply(
         models=models,
         workers=workers,
         scheduler=scheduler,
+        **reading.chosen(context),
     )
 
 
 def calibrate(
+    context: Context,
     source: Annotated[
         Path, Argument(help="One driver's labelled frames: an image table, a table of trips or a video.")
     ],
     model: options.Model,
     out: options.Out,
-    labels: Annotated[Path | None, Option(help="For a video, its labelled moments: a CSV of time_s, x, y.")] = None,
+    labels: Annotated[Path | None, Option(help="For a video, its labelled moments: a table of time_s, x, y.")] = None,
     road: options.Road = None,
     driver: Annotated[str | None, Option(help="Which driver, if the source has several.")] = None,
     seat: options.DriverSeat = Seat.LARGEST,
+    track: reading.Track = None,
+    region: reading.Region = None,
+    turn: reading.Turn = 0,
+    mirror: reading.Mirror = False,
+    fps: reading.Fps = None,
+    road_track: reading.RoadTrack = None,
+    road_region: reading.RoadRegion = None,
+    road_turn: reading.RoadTurn = 0,
+    road_mirror: reading.RoadMirror = False,
+    road_fps: reading.RoadFps = None,
     models: options.Models = None,
 ) -> None:
     """Fit a run to one driver, from one labelled frame or more."""
     from dgaze_st.workflows.calibrate import calibrate
 
-    calibrate(source, model, out, labels=labels, road=road, driver=driver, models=models, seat=seat)
+    calibrate(
+        source, model, out, labels=labels, road=road, driver=driver, models=models, seat=seat, **reading.chosen(context)
+    )
 
 
 def predict(
@@ -106,13 +138,19 @@ def predict(
 
 
 def objects(
-    road_video: Annotated[Path, Argument(help="A video of the road.")],
+    context: Context,
+    road_video: Annotated[Path, Argument(help="The road video, or a folder or quoted pattern of its files.")],
     out: Annotated[Path, Option(help="The CSV file to write.")] = Path("objects.csv"),
     detector: Annotated[str, Option(help="A model on the Hugging Face hub, or its folder.")] = OBJECT_DETECTOR,
-    every_s: Annotated[float, Option(min=0, help="Seconds between the frames that are looked at.")] = 0.2,
-    min_score: Annotated[float, Option(min=0, max=1, help="Weaker detections are dropped.")] = 0.7,
+    every_s: Annotated[float, Option(help="Seconds between the frames that are looked at.")] = 0.2,
+    min_score: Annotated[float, Option(help="Weaker detections are dropped.")] = 0.7,
+    track: reading.Track = None,
+    region: reading.Region = None,
+    turn: reading.Turn = 0,
+    mirror: reading.Mirror = False,
+    fps: reading.Fps = None,
 ) -> None:
     """Find objects in a road video, for apply --objects. Needs the extra 'objects'."""
     from dgaze_st.workflows.objects import detect_objects
 
-    detect_objects(road_video, out, detector, every_s, min_score)
+    detect_objects(road_video, out, detector, every_s, min_score, **reading.chosen(context))

@@ -12,7 +12,8 @@ from dgaze_st.core.errors import UserError
 from dgaze_st.core.files import PathLike, digest, read_versioned_json
 from dgaze_st.core.identity import fingerprint
 from dgaze_st.core.screen import Screen
-from dgaze_st.core.tables import ANGLES, CROPS, OK, OTHER_TARGETS, TARGETS, read_table
+from dgaze_st.core.tables import ANGLES, CROPS, OK, OTHER_TARGETS, TARGETS
+from dgaze_st.core.user_tables import read_edited_table
 
 FORMAT_VERSION = 1
 RECORD = "dataset.json"
@@ -52,7 +53,7 @@ class Dataset:
         record = read_versioned_json(folder / RECORD, FORMAT_VERSION)
         if not (folder / MANIFEST).is_file():
             raise UserError(f"{folder} has no {MANIFEST} yet. Run the same 'dgaze-st prepare' again to finish it.")
-        settings, manifest = record["settings"], read_table(folder / MANIFEST)
+        settings, manifest = record["settings"], read_edited_table(folder / MANIFEST)
         _check_manifest(folder / MANIFEST, manifest)
         labels = manifest.filter(_REQUIRED + OTHER_TARGETS).round(1).to_csv(index=False, lineterminator="\n")
         return cls(
@@ -108,7 +109,7 @@ def with_crop_paths(rows: pd.DataFrame, folder: Path) -> pd.DataFrame:
 def _check_manifest(path: Path, manifest: pd.DataFrame) -> None:
     """Users edit the manifest, and get data sets from others, so it may name any file on the machine."""
     if missing := [name for name in ("driver", *_REQUIRED, *CROPS) if name not in manifest]:
-        raise UserError(f"{path} has no column {missing[0]!r}. Save it with commas between its cells.")
+        raise UserError(f"{path} has no column {missing[0]!r}. Put it back, or prepare the data again.")
     folder, checked = path.parent.resolve(), dict[str, set[str] | None]()
     for name in CROPS:
         for row, crop in manifest[name].dropna().items():

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import pandas as pd
 
@@ -25,12 +25,13 @@ from dgaze_st.dataset.gathering import gather
 from dgaze_st.dataset.rerun import EarlierDataset, clip_name, clip_names, study_of
 from dgaze_st.dataset.sources import read_sources
 from dgaze_st.dataset.splits import assign_splits, check_unseen
+from dgaze_st.dataset.trip_sources import RecordingOptions
 from dgaze_st.vision.landmark_model import download_landmark_model, find_landmark_model
-from dgaze_st.vision.recording import Recording
+from dgaze_st.vision.recording import Recording, RecordingLike
 
 
 def prepare(
-    source: PathLike | Sequence[PathLike],
+    source: RecordingLike | Sequence[RecordingLike],
     out: PathLike,
     *,
     screen: str | tuple[int, int] = DGAZE_SCREEN,
@@ -44,6 +45,7 @@ def prepare(
     estimator: AngleEstimator | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
+    **recording: Unpack[RecordingOptions],
 ) -> Dataset:
     """Turn videos or images into a data set: find the faces, and write their crops and `manifest.csv` to `out`.
 
@@ -64,22 +66,23 @@ def prepare(
         estimator: An `L2csEstimator`, to measure angles with L2CS-Net in place of the landmarks.
         workers: How many processes share the clips. By default, the cores.
         scheduler: A Dask scheduler's address, to share them over a cluster.
+        **recording: How to read a recording: `track`, `region`, `turn`, `mirror` and `fps`.
 
     Raises:
         UserError: For a mistake in the files or options. An earlier data set in `out` then stays as it was.
     """
     out, screen, pool = (
         Path(out),
-        Screen.parse(screen if isinstance(screen, str) else "x".join(map(str, screen))),
+        Screen.of(screen),
         Workers(workers, scheduler),
     )
     split_by, seed = check_choice("--split-by", split_by, SplitBy), check_seed(seed)
     seat, angles_from = check_choice("--seat", seat, Seat), check_choice("--angles-from", angles_from, AngleTool)
     unseen = _driver_names(unseen)
-    paths = list(map(Path, [source] if isinstance(source, str | os.PathLike) else source))
+    paths = [source] if isinstance(source, str | os.PathLike | Recording) else list(source)
     if not paths:
         raise UserError("There is no source to prepare.")
-    sources = read_sources(paths, screen, angles_from)
+    sources = read_sources(paths, screen, angles_from, **recording)
     clips = [clip for each in sources for clip in each]
     check_unseen(unseen or [], [clip.driver for clip in clips])
     model_path = choose_landmark_model(clips if estimator is None else [], models) if landmarks else None

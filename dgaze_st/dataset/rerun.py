@@ -16,7 +16,7 @@ from dgaze_st.core.identity import fingerprint
 from dgaze_st.core.studies import Study
 from dgaze_st.core.tables import CROPS, POINT
 from dgaze_st.dataset.clips import Clip
-from dgaze_st.vision.recording import Recording
+from dgaze_st.vision.recording import Recording, RecordingLike
 
 _ROW_KEYS = (["content", "place", "driver", *POINT], ["content", "place"], ["content"], ["place"])
 """What shows a row to be an earlier one, from the surest to the last resort, which is for a corrected image."""
@@ -30,11 +30,15 @@ def clip_names(manifest: pd.DataFrame) -> pd.Series:
     return manifest["driver"] + "/" + manifest["clip"]
 
 
-def study_of(out: Path, sources: Sequence[Path], clips: Sequence[Clip]) -> Study:
+def source_path(source: RecordingLike) -> Path:
+    return source.path if isinstance(source, Recording) else Path(source)
+
+
+def study_of(out: Path, sources: Sequence[RecordingLike], clips: Sequence[Clip]) -> Study:
     files = defaultdict(list)
     for clip in clips:  # A long clip of images comes in parts.
         files[clip_name(clip)] += _files_of(clip.media)
-    return Study(out, sources, files)
+    return Study(out, list(map(source_path, sources)), files)
 
 
 def _files_of(media: Recording | pd.DataFrame) -> list[Path]:

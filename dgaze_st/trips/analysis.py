@@ -11,7 +11,8 @@ from dgaze_st.core.console import say
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.folders import claim_folder, publish, staging_folder
 from dgaze_st.core.workers import NETWORK_WORKER_BYTES, WORKER_BYTES, Workers
-from dgaze_st.dataset.trips import Trip, is_table
+from dgaze_st.dataset.trip_sources import is_table
+from dgaze_st.dataset.trips import Trip
 from dgaze_st.trips.folder import RECORD, Analysis
 from dgaze_st.trips.overlay import OVERLAY
 from dgaze_st.trips.results import Request, TripTables, Zones

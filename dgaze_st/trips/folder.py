@@ -14,12 +14,12 @@ from dgaze_st.core.errors import UserError
 from dgaze_st.core.files import PathLike, read_versioned_json, safe_name, write_record
 from dgaze_st.core.studies import Study, find_moved
 from dgaze_st.core.user_tables import read_user_table
-from dgaze_st.dataset.trips import Trip, is_table
+from dgaze_st.dataset.trip_sources import is_table
+from dgaze_st.dataset.trips import Trip
 from dgaze_st.trips.report import REPORT
 from dgaze_st.trips.results import Request
 from dgaze_st.trips.settings import Settings, from_json, to_json
 from dgaze_st.trips.study import SUMMARY
-from dgaze_st.vision.recording import Recording
 from dgaze_st.vision.video import Video
 
 RECORD = "apply.json"
@@ -84,7 +84,7 @@ class Analysis:
 
     @cached_property
     def study(self) -> Study:
-        files = {trip.name: Recording.of(trip.driver_video).files for trip in self.trips}
+        files = {trip.name: trip.driver_video.files for trip in self.trips}
         return Study(self.folder, [self.source], files)
 
     def write_record(self, folder: Path) -> None:

@@ -51,7 +51,7 @@ class Settings:
         return cls(
             thresholds,
             check_number("--fov", fov_deg, 10, 170),
-            screen=Screen.parse(screen if isinstance(screen, str) else "x".join(map(str, screen))),
+            screen=Screen.of(screen),
             **checked,
         )
 

@@ -1,33 +1,33 @@
 """`apply`: from one trip or a table of trips to gaze, glances and a report."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
+from typing import Unpack
 
 import pandas as pd
 
-from dgaze_st.core.checks import check_number
 from dgaze_st.core.choices import ROAD_CAMERA_FOV_DEG, AngleTool, Faces, Recentre, Thresholds
 from dgaze_st.core.console import say
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.files import PathLike
 from dgaze_st.core.screen import DGAZE_SCREEN
 from dgaze_st.core.workers import Workers
-from dgaze_st.dataset.trips import Trip, is_table, read_trips
+from dgaze_st.dataset.rerun import source_path
+from dgaze_st.dataset.trip_sources import RecordingOptions, trips_from
 from dgaze_st.training.l2cs import L2csEstimator
 from dgaze_st.trips.analysis import analyse
 from dgaze_st.trips.folder import Analysis
 from dgaze_st.trips.report import REPORT
 from dgaze_st.trips.settings import Settings
 from dgaze_st.trips.study import SUMMARY
-from dgaze_st.vision.video import Video
+from dgaze_st.vision.recording import RecordingLike
 
 
 def apply(
-    source: PathLike,
+    source: RecordingLike,
     out: PathLike,
     *,
-    road: PathLike | None = None,
+    road: RecordingLike | None = None,
     model: PathLike | None = None,
     overlay: bool = False,
     offset_s: float = 0.0,
@@ -47,6 +47,7 @@ def apply(
     estimator: L2csEstimator | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
+    **recording: Unpack[RecordingOptions],
 ) -> pd.DataFrame:
     """Find gaze, glances and driving measures in recordings, and write tables and a report to `out`.
 
@@ -76,6 +77,8 @@ def apply(
         estimator: An `L2csEstimator`, to measure angles with L2CS-Net in place of the landmarks.
         workers: How many processes share the trips. By default, the cores.
         scheduler: A Dask scheduler's address, to share them over a cluster.
+        **recording: How to read a recording: `track`, `region`, `turn`, `mirror` and `fps`, and the
+            same for the road as `road_track` and so on.
 
     Returns:
         The summary, with a row for each trip.
@@ -100,8 +103,8 @@ def apply(
         l2cs_weights=estimator and estimator.path,
     )
     pool = Workers(workers, scheduler)
-    trips = _trips(Path(source), road, check_number("--offset", offset_s), angles_file, objects)
-    analysis = Analysis(Path(out).absolute(), Path(source), trips, settings)
+    trips = trips_from(source, road=road, offset_s=offset_s, angles=angles_file, objects=objects, **recording)
+    analysis = Analysis(Path(out).absolute(), source_path(source), trips, settings)
     analysis, summary = analyse(analysis, pool, Path(labels) if labels else None)
     if errors := list(analysis.errors.values()):
         count = f"{len(errors)} of {len(trips)} trips failed, and {Path(out, SUMMARY)} says why. The first: "
@@ -113,18 +116,3 @@ def apply(
 def reapply(folder: PathLike) -> pd.DataFrame:
     """Bring a folder's tables and reports up to date with its labels, with no pass over its videos."""
     return analyse(Analysis.open(folder), Workers(1))[1]
-
-
-def _trips(
-    source: Path, road: PathLike | None, offset_s: float, angles: PathLike | None, objects: PathLike | None
-) -> list[Trip]:
-    if not is_table(source):
-        for video in filter(None, (source, road)):  # A wrong path is named before any earlier result is touched.
-            Video(Path(video))
-        files = [Path(each) if each else None for each in (angles, objects)]
-        if missing := next((each for each in files if each and not each.is_file()), None):
-            raise UserError(f"There is no file {missing}.")
-        return [replace(Trip.of(source, road, offset_s), angles=files[0], objects=files[1])]
-    if road or offset_s or angles or objects:
-        raise UserError(f"{source} is a table of trips: give each its road_video, offset_s, angles and objects there.")
-    return read_trips(source)

@@ -3,9 +3,11 @@
 import shutil
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Unpack
 
 import numpy as np
 
+from dgaze_st.core.checks import check_choice
 from dgaze_st.core.choices import AngleTool, Seat
 from dgaze_st.core.console import say
 from dgaze_st.core.errors import UserError
@@ -13,9 +15,9 @@ from dgaze_st.core.files import PathLike, atomic, write_record
 from dgaze_st.core.folders import claim_folder
 from dgaze_st.core.tables import OK, POINT
 from dgaze_st.dataset.clips import Clip
+from dgaze_st.dataset.rerun import source_path
 from dgaze_st.dataset.sources import read_sources
-from dgaze_st.dataset.trip_clips import trip_clips
-from dgaze_st.dataset.trips import Trip, is_table
+from dgaze_st.dataset.trip_sources import RecordingOptions, is_table
 from dgaze_st.gaze.calibration import Calibration
 from dgaze_st.gaze.camera import describe_camera
 from dgaze_st.training.trained_model import (
@@ -24,34 +26,56 @@ from dgaze_st.training.trained_model import (
     CALIBRATION_RECORD,
     TrainedModel,
 )
+from dgaze_st.vision.recording import RecordingLike
 from dgaze_st.workflows.faces import faces_of
 
 
 def calibrate(
-    source: PathLike,
+    source: RecordingLike,
     model: PathLike,
     out: PathLike,
     *,
     labels: PathLike | None = None,
-    road: PathLike | None = None,
+    road: RecordingLike | None = None,
     driver: str | None = None,
     models: PathLike | None = None,
-    seat: Seat = Seat.LARGEST,
+    seat: str | None = None,
+    **recording: Unpack[RecordingOptions],
 ) -> Calibration:
-    """Fit the model to a driver's labelled frames, and write a folder that serves wherever a run does as a model.
+    """Fit a run to one driver, from one labelled frame or more. `out` then serves wherever a run does as a model.
 
-    `source` is whatever `prepare` takes. For a single video, `labels` gives its labelled moments.
+    Args:
+        source: Whatever `prepare` takes: a table of images or trips, a data set's folder, or a recording.
+        model: A folder from `train`, or from `calibrate`, whose own fit is then replaced.
+        out: The folder to write, new or empty.
+        labels: For a recording, a table of its labelled moments: `time_s`, `x` and `y`.
+        road: For a recording, the road video on which those points were read.
+        driver: Which driver, if the source has several.
+        models: A folder with the face models' files, for a machine that cannot download them.
+        seat: Where the driver is in the picture, if others are in it too: `"left"`, `"right"` or `"largest"`.
+        **recording: How to read a recording, as for `apply`.
+
+    Returns:
+        The gain and offset on each axis.
+
+    Raises:
+        UserError: For a mistake in the files or options.
     """
-    source, out = Path(source), Path(out)
+    out, seat = Path(out), check_choice("--seat", seat or Seat.LARGEST, Seat)
     trained = replace(TrainedModel.open(model), calibration=None)
-    clips = _one_drivers_clips(source, trained, labels, road, driver)
-    with claim_folder(out, CALIBRATION_RECORD), faces_of(clips, trained, models, seat) as rows:
+    if labels is None and not is_table(source) and source_path(source).is_file():
+        raise UserError(f"Give the labelled moments of {source} with --labels: a table of time_s, x and y.")
+    (clips,) = read_sources([source], trained.screen, AngleTool.DEGREES, road=road, labels=labels, **recording)
+    clips = _of_one_driver(clips, driver)
+    with claim_folder(out, CALIBRATION_RECORD):
         if (out / CALIBRATED_MODEL).exists():
             raise UserError(f"{out} holds a calibration already. Delete it, or choose another --out.")
-        labelled = rows[(rows["status"] == OK) & rows["x"].notna()]
-        predicted = trained.predict(labelled).dropna()
+        with faces_of(clips, trained, models, seat) as rows:
+            labelled = rows[(rows["status"] == OK) & rows["x"].notna()]
+            predicted = trained.predict(labelled).dropna(subset=POINT) if len(labelled) else labelled
         if predicted.empty:
-            raise UserError(f"{source} has no frame with both a label and a face that {trained.name} can read.")
+            hint = "" if labels or is_table(source) else " A recording's labelled moments go in --labels."
+            raise UserError(f"{source} has no frame with both a label and a face that {trained.name} can read.{hint}")
         before, truth = predicted[POINT].to_numpy(), labelled.loc[predicted.index, POINT].to_numpy()
         calibration = Calibration.fit(before, truth, trained.screen, trained.usual_mae_px)
         record = {
@@ -72,17 +96,7 @@ def calibrate(
     return calibration
 
 
-def _one_drivers_clips(
-    source: Path, model: TrainedModel, labels: PathLike | None, road: PathLike | None, driver: str | None
-) -> list[Clip]:
-    if source.is_dir() or is_table(source):
-        if labels or road:
-            raise UserError(f"--labels and --road go with a single video, but {source} brings its own.")
-        (clips,) = read_sources([source], model.screen, AngleTool.DEGREES)
-    elif labels is None:
-        raise UserError(f"Give the labelled moments of {source} with --labels: a CSV of time_s, x and y.")
-    else:
-        clips = trip_clips([replace(Trip.of(source, road), labels=Path(labels))], model.screen, AngleTool.DEGREES)
+def _of_one_driver(clips: list[Clip], driver: str | None) -> list[Clip]:
     drivers = list(dict.fromkeys(clip.driver for clip in clips))
     if driver not in drivers and (driver is not None or len(drivers) > 1):
         raise UserError(f"A calibration is for one driver. Choose with --driver from: {', '.join(drivers)}.")

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from dgaze_st.core.checks import check_choice
 from dgaze_st.core.choices import AngleTool, Seat
 from dgaze_st.core.console import say
 from dgaze_st.core.errors import UserError
@@ -19,9 +20,24 @@ from dgaze_st.workflows.faces import faces_of
 
 
 def predict(
-    table: PathLike, model: PathLike, out: PathLike, *, models: PathLike | None = None, seat: Seat = Seat.LARGEST
+    table: PathLike, model: PathLike, out: PathLike, *, models: PathLike | None = None, seat: str | None = None
 ) -> pd.DataFrame:
-    """Write a row for each of the table's, in its order, to the CSV `out`, or to `predictions.csv` in that folder."""
+    """Give a model's point for every row of an image table. Where the table has labels, the error is printed.
+
+    Args:
+        table: An image table, as `prepare` takes it.
+        model: A folder from `train` or `calibrate`.
+        out: The CSV file to write, or a folder for `predictions.csv`. A file that exists is never replaced.
+        models: A folder with the face models' files, for a machine that cannot download them.
+        seat: Where the driver is in the picture, if others are in it too: `"left"`, `"right"` or `"largest"`.
+
+    Returns:
+        What is written: a row for each of the table's, in its order, with its `status`, `x` and `y`.
+
+    Raises:
+        UserError: For a mistake in the files or options.
+    """
+    seat = check_choice("--seat", seat or Seat.LARGEST, Seat)
     out = Path(out) if Path(out).suffix.lower() == ".csv" else Path(out) / "predictions.csv"
     refuse_to_replace(out)
     trained = TrainedModel.open(model)
