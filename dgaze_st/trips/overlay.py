@@ -38,7 +38,7 @@ def write_overlay(path: Path, result: TripResult) -> None:
     trip, screen = result.measured.trip, result.measured.screen
     driver, road_size = Video(trip.driver_video), _panel_size(screen)
     roads = _road_views(Video(trip.road_video), result.frames, road_size) if trip.road_video else repeat(None)
-    road_scale, driver_size = np.divide(road_size, screen), _panel_size(driver.frame_at(0).size)
+    road_scale, driver_size = np.divide(road_size, screen), _panel_size(driver.size)
     trail: deque[tuple[float, np.ndarray]] = deque()
     views = ((frame, frame.rgb(driver_size), road) for frame, road in zip(driver, roads, strict=False))
     with video_writer(path, driver.rate_hz) as write, progress("Overlay", len(result.frames), "frame") as bar:

@@ -22,8 +22,8 @@ def read_segments(path: PathLike | None, trips: Sequence[Trip]) -> pd.DataFrame 
     """
     users: dict[Path, list[str]] = {}
     for trip in trips:
-        if own := getattr(trip, "segments", None):
-            users.setdefault(own, []).append(trip.name)
+        if trip.segments:
+            users.setdefault(trip.segments, []).append(trip.name)
     names = [trip.name for trip in trips]
     tables = [_read(own, owners, names, shared=True) for own, owners in users.items()]
     tables += [_read(Path(path), names, names, shared=False)] if path else []

@@ -66,7 +66,7 @@ def headline(outcome: TripTables) -> str:
 
 def _own_columns(outcomes: Sequence[TripTables]) -> pd.DataFrame:
     """One that has the name of a column of ours, such as `notes`, is called `trip_notes`."""
-    own = pd.DataFrame([dict(getattr(outcome.trip, "columns", {})) for outcome in outcomes], range(len(outcomes)))
+    own = pd.DataFrame([outcome.trip.columns for outcome in outcomes], range(len(outcomes)))
     taken = set(_SUMMARY_COLUMNS).union(
         *(each for outcome in outcomes for each in (outcome.summary, *outcome.tidy.values()))
     )
@@ -75,7 +75,7 @@ def _own_columns(outcomes: Sequence[TripTables]) -> pd.DataFrame:
         while free in own or free in taken:
             free = f"trip_{free}"
         own = own.rename(columns={name: free})
-    return own
+    return own.astype("str").mask(own == "")
 
 
 def _with_object_times(table: pd.DataFrame) -> pd.DataFrame:

@@ -12,6 +12,7 @@ from dgaze_st.core.tables import ZONE, spreadsheet_safe, write_table
 from dgaze_st.dataset.outside_angles import match_frames, read_frame_angles
 from dgaze_st.dataset.trips import Trip
 from dgaze_st.trips.areas import ROAD, UNKNOWN, Area, default_areas, own_areas
+from dgaze_st.trips.elan import write_eaf
 from dgaze_st.trips.gaze import Gaze, estimate_gaze, with_angles
 from dgaze_st.trips.glances import cut, find_glances, smooth_frames, timeline, with_areas, with_model_zones
 from dgaze_st.trips.measuring import measure
@@ -35,7 +36,7 @@ def measure_trip(trip: Trip, folder: Path, request: Request) -> MeasuredTrip:
     objects = read_trip_objects(trip.objects, trip) if trip.objects else None
     given = read_frame_angles(trip.angles, request.angles_from) if trip.angles else None
     table, seen = measure(trip.driver_video, folder, trip.seat or request.seat, request)
-    notes = []
+    notes = trip.notes()
     if given is not None:
         given = match_frames(given, len(table), trip.angles, table)
         notes += given.attrs["notes"]
@@ -98,6 +99,7 @@ def write_trip(folder: Path, result: TripResult, request: Request) -> None:
         raise UserError(
             f"No face was found in any of the {len(frames):,} frames of {result.measured.trip.driver_video}."
         )
+    write_eaf(folder / "glances.eaf", result.measured.trip, {"glances": result.glances.query("kind == 'glance'")})
     if request.overlay:
         write_overlay(folder / OVERLAY, result)
     write_trip_report(folder / REPORT, result, request.thresholds)

@@ -32,6 +32,20 @@ def test_angles_to_undoes_gaze_point(angles):
     np.testing.assert_allclose(pog.angles_to(pog.gaze_point([angles], [0, 0], ORIGIN), ORIGIN), [angles], atol=1e-6)
 
 
+@given(st.tuples(st.floats(-70, 70), st.floats(-70, 70)))
+def test_pinhole_angles_undoes_pinhole_point(angles):
+    points = pog.pinhole_point([angles], [0, 0], ORIGIN)
+    np.testing.assert_allclose(pog.pinhole_angles(points, ORIGIN), [angles], atol=1e-6)
+
+
+@pytest.mark.parametrize("fov_deg", [40, 65, 120, 160])
+def test_half_the_field_of_view_is_the_edge_of_a_pinhole_cameras_image(fov_deg):
+    points = pog.pinhole_point(
+        [[0, 5 + fov_deg / 2], [0, 5 - fov_deg / 2]], [0, 5], pog.origin_from_camera(Screen(), fov_deg)
+    )
+    np.testing.assert_allclose(points, [[1920, 540], [0, 540]], atol=1e-6)
+
+
 def test_equation_3_4_by_hand():
     points = pog.gaze_point([[0, 40], [30, 10], [np.nan, np.nan]], [0, 10], ORIGIN)
     np.testing.assert_allclose(points, [[1460, 540], [960, 40], [np.nan, np.nan]])

@@ -119,7 +119,9 @@ def test_the_users_own_areas_in_degrees_or_pixels(tmp_path):
 
 def test_the_default_road_stays_if_none_of_the_users_areas_is_on_it(tmp_path):
     (tmp_path / "areas.csv").write_text("name,right_min_deg,right_max_deg,up_min_deg,up_max_deg\nmirror,-45,-25,-5,5\n")
-    result = coded((AHEAD, 9), ("road", 1), ("left", 1), ("down", 1), options={"areas": read_areas(tmp_path / "areas.csv")})
+    result = coded(
+        (AHEAD, 9), ("road", 1), ("left", 1), ("down", 1), options={"areas": read_areas(tmp_path / "areas.csv")}
+    )
     assert list(glances(result)["area"]) == [AHEAD, "road", "mirror", "other"]
     assert result.summary["eyes_off_road_s"] == 2
 
@@ -145,7 +147,13 @@ def test_a_mistake_in_the_areas_is_named(tmp_path, text, message):
 
 @pytest.mark.parametrize(
     "wrong",
-    [{"smoothing_s": np.inf}, {"long_glance_s": np.nan}, {"longest_gap_s": -1}, {"road_centre_deg": 0}, {"road_up_deg": "9"}],
+    [
+        {"smoothing_s": np.inf},
+        {"long_glance_s": np.nan},
+        {"longest_gap_s": -1},
+        {"road_centre_deg": 0},
+        {"road_up_deg": "9"},
+    ],
 )
 def test_a_bad_threshold_is_refused_where_it_is_made(wrong):
     with pytest.raises(UserError, match=next(iter(wrong)).replace("_", ".")):
