@@ -10,7 +10,7 @@ from dgaze_st.cli import recording_options as reading
 from dgaze_st.core.choices import (
     AngleTool,
     Estimator,
-    Seat,
+    Faces,
     SplitBy,
 )
 
@@ -27,10 +27,11 @@ def prepare(
     ] = None,
     split_by: Annotated[SplitBy, Option(help="What stays together in one of Sets 1 to 3.")] = SplitBy.FRAME,
     seed: options.Seed = 0,
-    seat: options.DriverSeat = Seat.LARGEST,
+    seat: options.DriverSeat = None,
     angles: options.Angles = Estimator.LANDMARKS,
     angles_from: options.AnglesFrom = AngleTool.DEGREES,
     weights: options.Weights = None,
+    faces: Annotated[Faces | None, Option(help="The model that finds faces.  [default: mesh; for DGAZE, dlib]")] = None,
     models: options.Models = None,
     landmarks: Annotated[bool, Option(help="Without landmarks there are face crops, but no eyes or angles.")] = True,
     track: reading.Track = None,
@@ -51,6 +52,7 @@ def prepare(
         unseen=unseen,
         split_by=split_by,
         seed=seed,
+        faces=faces,
         models=models,
         landmarks=landmarks,
         seat=seat,

@@ -12,8 +12,10 @@ if TYPE_CHECKING:
 
 Out = Annotated[Path, Option("--out", metavar="DIR", help="The folder to write: new, empty, or this command's own.")]
 Seed = Annotated[int, Option(min=0, help="Fixes every random choice.")]
-Models = Annotated[Path | None, Option(help="The folder that holds model files, such as dlib's landmark model.")]
-DriverSeat = Annotated[Seat, Option(help="Which face in the picture is the driver's.")]
+Models = Annotated[
+    Path | None, Option(help="A folder with the face models' files, for a machine that cannot download them.")
+]
+DriverSeat = Annotated[Seat | None, Option(help="Which face in the picture is the driver's, if there are several.")]
 FieldOfView = Annotated[float, Option(min=10, max=170, help="The road camera's horizontal field of view, in degrees.")]
 Model = Annotated[Path, Option(metavar="RUN", help="A folder from 'dgaze-st train' or 'dgaze-st calibrate'.")]
 Weights = Annotated[Path | None, Option(help="A safetensors file, or its folder, in place of the hub's weights.")]

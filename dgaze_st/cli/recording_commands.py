@@ -12,8 +12,8 @@ from dgaze_st.core.choices import (
     ROAD_CAMERA_FOV_DEG,
     AngleTool,
     Estimator,
+    Faces,
     Recentre,
-    Seat,
     Thresholds,
 )
 
@@ -37,7 +37,7 @@ def apply(
         Path | None, Option(help="A table of moments or intervals with their zones, to learn your own zones from.")
     ] = None,
     segments: Annotated[Path | None, Option(help="A table of named stretches, each to get all the measures.")] = None,
-    seat: options.DriverSeat = Seat.LARGEST,
+    seat: options.DriverSeat = None,
     fov: options.FieldOfView = ROAD_CAMERA_FOV_DEG,
     recentre: Annotated[
         Recentre, Option(help="Re-centre a model; auto does where the camera differs.")
@@ -61,6 +61,7 @@ def apply(
     road_turn: reading.RoadTurn = 0,
     road_mirror: reading.RoadMirror = False,
     road_fps: reading.RoadFps = None,
+    faces: Annotated[Faces, Option(help="The model that finds faces and their landmarks.")] = Faces.MESH,
     models: options.Models = None,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
@@ -86,6 +87,7 @@ def apply(
         angles_file=angles_file,
         angles_from=angles_from,
         estimator=options.estimator(angles, weights),
+        faces=faces,
         models=models,
         workers=workers,
         scheduler=scheduler,
@@ -103,7 +105,7 @@ def calibrate(
     labels: Annotated[Path | None, Option(help="For a video, its labelled moments: a table of time_s, x, y.")] = None,
     road: options.Road = None,
     driver: Annotated[str | None, Option(help="Which driver, if the source has several.")] = None,
-    seat: options.DriverSeat = Seat.LARGEST,
+    seat: options.DriverSeat = None,
     track: reading.Track = None,
     region: reading.Region = None,
     turn: reading.Turn = 0,
@@ -128,7 +130,7 @@ def predict(
     table: Annotated[Path, Argument(help="An image table.")],
     model: options.Model,
     out: Annotated[Path, Option(help="The CSV file to write, or a folder for predictions.csv.")],
-    seat: options.DriverSeat = Seat.LARGEST,
+    seat: options.DriverSeat = None,
     models: options.Models = None,
 ) -> None:
     """Give a model's point for every row of an image table."""

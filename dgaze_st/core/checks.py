@@ -18,6 +18,10 @@ def check_choice(name: str, value: object, choices: type[Choice]) -> Choice:
         raise UserError(f"{name} must be one of {', '.join(choices)}, not {value!r}.") from None
 
 
+def check_optional_choice(name: str, value: object, choices: type[Choice]) -> Choice | None:
+    return None if value is None else check_choice(name, value, choices)
+
+
 def check_number(name: str, value: object, low: float = -math.inf, high: float = math.inf) -> float:
     """A finite number from `low` to `high`, both included."""
     if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):

@@ -1,14 +1,14 @@
 """`prepare`: from videos or images to a data set."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
 import pandas as pd
 
-from dgaze_st.core.checks import check_choice, check_seed
-from dgaze_st.core.choices import AngleTool, Seat, SplitBy
+from dgaze_st.core.checks import check_choice, check_optional_choice, check_seed
+from dgaze_st.core.choices import AngleTool, Faces, Seat, SplitBy
 from dgaze_st.core.console import say
 from dgaze_st.core.datasets import FORMAT_VERSION, MANIFEST, RECORD, Dataset
 from dgaze_st.core.errors import UserError
@@ -20,13 +20,12 @@ from dgaze_st.core.tables import OK, SPLITS, has_label, write_table
 from dgaze_st.core.workers import Workers
 from dgaze_st.dataset.clips import Clip
 from dgaze_st.dataset.contact_sheet import write_contact_sheet
-from dgaze_st.dataset.extraction import AngleEstimator, clip_key
+from dgaze_st.dataset.extraction import AngleEstimator, choose_face_model, clip_key
 from dgaze_st.dataset.gathering import gather
 from dgaze_st.dataset.rerun import EarlierDataset, clip_name, clip_names, study_of
 from dgaze_st.dataset.sources import read_sources
 from dgaze_st.dataset.splits import assign_splits, check_unseen
 from dgaze_st.dataset.trip_sources import RecordingOptions
-from dgaze_st.vision.landmark_model import download_landmark_model, find_landmark_model
 from dgaze_st.vision.recording import Recording, RecordingLike
 
 
@@ -38,9 +37,10 @@ def prepare(
     unseen: str | Sequence[str] | None = None,
     split_by: str = SplitBy.FRAME,
     seed: int = 0,
+    faces: str | None = None,
     models: PathLike | None = None,
     landmarks: bool = True,
-    seat: str = Seat.LARGEST,
+    seat: str | None = None,
     angles_from: str = AngleTool.DEGREES,
     estimator: AngleEstimator | None = None,
     workers: int | None = None,
@@ -59,9 +59,11 @@ def prepare(
         unseen: The drivers to keep out of training, as a list or `"a,b"`. By default, 3 in 20.
         split_by: What stays together in one of Sets 1 to 3: `"frame"`, `"clip"` or `"time"`.
         seed: Fixes the splits.
+        faces: The face model: `"mesh"` or `"dlib"`. By default `dlib` for DGAZE, as in the thesis, and else `mesh`;
+            a data set that is there already keeps its own.
         models: A folder with the face models' files, for a machine that cannot download them.
         landmarks: Without them there are face crops, but no eyes or angles.
-        seat: Where the driver is in the picture: `"left"`, `"right"` or `"largest"`.
+        seat: Where the driver is in the picture, if others are in it too: `"left"`, `"right"` or `"largest"`.
         angles_from: The tool that measured any angles in the source: `"degrees"`, `"openface"` or `"l2cs"`.
         estimator: An `L2csEstimator`, to measure angles with L2CS-Net in place of the landmarks.
         workers: How many processes share the clips. By default, the cores.
@@ -77,39 +79,38 @@ def prepare(
         Workers(workers, scheduler),
     )
     split_by, seed = check_choice("--split-by", split_by, SplitBy), check_seed(seed)
-    seat, angles_from = check_choice("--seat", seat, Seat), check_choice("--angles-from", angles_from, AngleTool)
-    unseen = _driver_names(unseen)
+    seat, angles_from = (
+        check_optional_choice("--seat", seat, Seat),
+        check_choice("--angles-from", angles_from, AngleTool),
+    )
+    unseen, faces = _driver_names(unseen), check_optional_choice("--faces", faces, Faces)
     paths = [source] if isinstance(source, str | os.PathLike | Recording) else list(source)
     if not paths:
         raise UserError("There is no source to prepare.")
     sources = read_sources(paths, screen, angles_from, **recording)
     clips = [clip for each in sources for clip in each]
     check_unseen(unseen or [], [clip.driver for clip in clips])
-    model_path = choose_landmark_model(clips if estimator is None else [], models) if landmarks else None
     settings = {
         "screen": screen,
         "unseen": unseen and sorted(unseen),
         "split_by": split_by,
         "seed": seed,
-        "landmarks": model_path is not None,
         "seat": seat,
         "angles": "l2cs" if estimator else "landmarks",
         "angles_from": angles_from,
     }
-    record = {
-        "synthetic": any(clip.synthetic for clip in clips),
-        "settings": settings,
-        "road_videos": {
-            clip_key(clip): Recording.of(clip.road_video).absolute().to_json() for clip in clips if clip.road_video
-        },
-    }
     with claim_folder(out, RECORD):
-        study = study_of(out, paths, clips)
-        if earlier := EarlierDataset.find(out):
+        study, earlier = study_of(out, paths, clips), EarlierDataset.find(out)
+        name = faces or (earlier.face_model_name if earlier and landmarks else None)
+        model = choose_face_model(clips, name, models, landmarks, needs_angles=estimator is None)
+        settings |= {"landmarks": bool(model and model.landmarks), "faces": model and model.record}
+        if earlier:
             earlier.refuse_other_work(study, clips, settings)
-        else:
+            model, settings = earlier.continued(model, settings, models)
+        record = _record(clips, settings)
+        if not earlier:
             write_record(out / RECORD, FORMAT_VERSION, record)
-        found = gather(sources, out, screen, model_path, seat, estimator, pool)
+        found = gather(sources, out, screen, model, seat, estimator, pool, bool(earlier and earlier.is_from_version_1))
         manifest, unreadable = found.manifest, " ".join(found.unreadable.values())
         if earlier and earlier.names & set(map(clip_name, found.unreadable)):
             raise UserError(f"{out} is left as it was, since a clip in it can no longer be read. {unreadable}")
@@ -128,6 +129,11 @@ def _driver_names(unseen: str | Sequence[str] | None) -> list[str] | None:
     if isinstance(unseen, str):
         return [name.strip() for name in unseen.split(",") if name.strip()]
     return None if unseen is None else list(map(str, unseen))
+
+
+def _record(clips: Sequence[Clip], settings: Mapping[str, Any]) -> dict[str, Any]:
+    roads = {clip_key(clip): Recording.of(clip.road_video).absolute().to_json() for clip in clips if clip.road_video}
+    return {"synthetic": any(clip.synthetic for clip in clips), "settings": settings, "road_videos": roads}
 
 
 def _write(manifest: pd.DataFrame, record: dict[str, Any], study: Study, earlier: EarlierDataset | None) -> Dataset:
@@ -159,9 +165,3 @@ def summarise(dataset: Dataset) -> str:
             f"  unseen drivers: {', '.join(unseen) or 'none, so no new person will be tested'}",
         ]
     )
-
-
-def choose_landmark_model(clips: Sequence[Clip], named: PathLike | None) -> Path | None:
-    """The model is fetched only where PoG would have no angles without it."""
-    found = find_landmark_model(named)
-    return download_landmark_model() if found is None and any(clip.needs_landmarks for clip in clips) else found

@@ -8,14 +8,16 @@ from typing import Any, Self
 
 import pandas as pd
 
+from dgaze_st.core.choices import Faces, Seat
 from dgaze_st.core.datasets import FORMAT_VERSION, MANIFEST, RECORD, Dataset
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.files import digest, read_versioned_json
+from dgaze_st.core.files import PathLike, digest, read_versioned_json
 from dgaze_st.core.folders import refuse_other_settings
 from dgaze_st.core.identity import fingerprint
 from dgaze_st.core.studies import Study
 from dgaze_st.core.tables import CROPS, POINT
 from dgaze_st.dataset.clips import Clip
+from dgaze_st.vision.face_models import FaceModel, find_face_model
 from dgaze_st.vision.recording import Recording, RecordingLike
 
 _ROW_KEYS = (["content", "place", "driver", *POINT], ["content", "place"], ["content"], ["place"])
@@ -62,9 +64,34 @@ class EarlierDataset:
     def names(self) -> set[str]:
         return set(clip_names(self.dataset.manifest))
 
+    @property
+    def face_model_name(self) -> str | None:
+        return self.dataset.faces["name"] if self.dataset.faces else None
+
+    @property
+    def is_from_version_1(self) -> bool:
+        """It was begun in that format, which noted no digest of its face model."""
+        return self.dataset.faces is not None and "digest" not in self.dataset.faces
+
+    def continued(
+        self, model: FaceModel | None, settings: Mapping[str, Any], models: PathLike | None
+    ) -> tuple[FaceModel | None, dict[str, Any]]:
+        """The face model and settings to go on with. A data set from format version 1 goes on as it was begun."""
+        if not self.is_from_version_1:
+            return model, dict(settings)
+        if model is None and self.dataset.landmarks:  # Its parts then noted the landmark file, even if unused.
+            model = find_face_model(Faces.DLIB, models)
+        return model, {**settings, "faces": self.dataset.faces, "landmarks": self.dataset.landmarks}
+
     def refuse_other_work(self, study: Study, clips: Sequence[Clip], settings: Mapping[str, Any]) -> None:
         """Clips may be added, renamed or corrected. None may go, and no other study or settings may come."""
-        refuse_other_settings(study.out, self.record["settings"], settings)
+        before, wanted = self.record["settings"] | {"faces": self.face_model_name}, dict(settings)
+        wanted["faces"] = wanted["faces"] and wanted["faces"]["name"]
+        if None in (before["faces"], wanted["faces"]):  # Ready-cut crops go with any face model.
+            del wanted["faces"], wanted["landmarks"]
+        if before["seat"] in (None, Seat.LARGEST):  # A new clip may be the first to need a seat.
+            del wanted["seat"]
+        refuse_other_settings(study.out, before, wanted)
         if stored := self.record.get("study"):
             lost, in_place = study.lost(stored), study.is_in_place(stored)
             if in_place and study.has_same_tables(stored):  # Then even all of its photos may have been corrected.

@@ -16,7 +16,7 @@ from dgaze_st.training.trained_model import TrainedModel
 from dgaze_st.trips.areas import read_areas
 from dgaze_st.trips.results import Request
 from dgaze_st.trips.segments import read_segments
-from dgaze_st.vision.landmark_model import download_landmark_model, find_landmark_model
+from dgaze_st.vision.face_models import face_model, face_model_of
 from dgaze_st.vision.recording import Recording
 
 
@@ -59,14 +59,15 @@ class Settings:
         """Read the files that the settings name, so that a mistake in one is found before the slow pass."""
         areas, segments = read_areas(self.areas) if self.areas else None, read_segments(self.segments, trips)
         model = TrainedModel.open(self.model) if self.model else None
-        landmarks = find_landmark_model(self.models) or download_landmark_model()
         return Request(
             model=model,
-            landmarks=landmarks,
+            landmarks=None,
+            faces=face_model(self.faces, self.models),
+            model_faces=face_model_of(model.data, self.models) if model else None,
             overlay=self.overlay,
             areas=areas,
             thresholds=self.thresholds,
-            seat=self.seat or Seat.LARGEST,
+            seat=self.seat,
             fov_deg=self.fov_deg,
             recentre=self.recentre,
             screen=self.screen,

@@ -7,7 +7,7 @@ from typing import Unpack
 
 import numpy as np
 
-from dgaze_st.core.checks import check_choice
+from dgaze_st.core.checks import check_optional_choice
 from dgaze_st.core.choices import AngleTool, Seat
 from dgaze_st.core.console import say
 from dgaze_st.core.errors import UserError
@@ -61,7 +61,7 @@ def calibrate(
     Raises:
         UserError: For a mistake in the files or options.
     """
-    out, seat = Path(out), check_choice("--seat", seat or Seat.LARGEST, Seat)
+    out, seat = Path(out), check_optional_choice("--seat", seat, Seat)
     trained = replace(TrainedModel.open(model), calibration=None)
     if labels is None and not is_table(source) and source_path(source).is_file():
         raise UserError(f"Give the labelled moments of {source} with --labels: a table of time_s, x and y.")

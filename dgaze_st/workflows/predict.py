@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from dgaze_st.core.checks import check_choice
+from dgaze_st.core.checks import check_optional_choice
 from dgaze_st.core.choices import AngleTool, Seat
 from dgaze_st.core.console import say
 from dgaze_st.core.errors import UserError
@@ -37,7 +37,7 @@ def predict(
     Raises:
         UserError: For a mistake in the files or options.
     """
-    seat = check_choice("--seat", seat or Seat.LARGEST, Seat)
+    seat = check_optional_choice("--seat", seat, Seat)
     out = Path(out) if Path(out).suffix.lower() == ".csv" else Path(out) / "predictions.csv"
     refuse_to_replace(out)
     trained = TrainedModel.open(model)
