@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics.pairwise import euclidean_distances
 
+from dgaze_st.dataset.codings import TIMES
 from dgaze_st.trips.zone_labels import NO_LABEL, frame_ranges
 from dgaze_st.trips.zones import LabelledStudy, fit_zones
 
+MOST_SUGGESTIONS = 2000
 _POOL = 1200
 _SPREAD_FIRST = 8
 _RECENT = 8
@@ -48,7 +50,7 @@ def recent_change(study: LabelledStudy, driver: str) -> float | None:
 
 def _in_turn(study: LabelledStudy, most: int) -> Iterator[tuple[str, int, float]]:
     drivers = {each.trip: each.driver for each in study.trips}
-    asked = study.labels["trip"].map(drivers).value_counts()
+    asked = study.labels.drop_duplicates(["trip", *TIMES])["trip"].map(drivers).value_counts()
     counts = {driver: asked.get(driver, 0) for driver in drivers.values()}
     choices = {driver: _choices(study, driver, most) for driver in counts}
     while counts:

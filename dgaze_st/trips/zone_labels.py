@@ -13,6 +13,7 @@ from dgaze_st.core.user_tables import refuse_two_spellings
 from dgaze_st.dataset.codings import COLUMNS, as_coding, holds_zones, read_coding
 from dgaze_st.dataset.trips import Trip, nearest_frames
 from dgaze_st.trips.areas import ROAD, ROAD_CENTRE, UNKNOWN
+from dgaze_st.trips.study import SUMMARY
 from dgaze_st.trips.timing import frame_durations_s
 
 PAGE_LABELS = "labels.csv"
@@ -63,6 +64,12 @@ def with_page_labels(given: pd.DataFrame, rows: pd.DataFrame, page: Path) -> pd.
 def keep_labels(out: Path, labels: pd.DataFrame) -> None:
     if len(given := labels[labels["origin"] == "table"]):
         write_labels(out / GIVEN_LABELS, given[COLUMNS])
+
+
+def labels_are_newer(folder: Path) -> bool:
+    """Whether the page has changed its labels since the folder's results were written."""
+    page = folder / PAGE_LABELS
+    return page.is_file() and page.stat().st_mtime_ns > (folder / SUMMARY).stat().st_mtime_ns
 
 
 def write_labels(path: Path, labels: pd.DataFrame) -> None:

@@ -1,0 +1,1 @@
+"""The labelling page: its server, what it remembers, and its pictures."""
