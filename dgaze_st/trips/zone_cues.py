@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 
 from dgaze_st.core.tables import HEAD_POSE, POINT
-from dgaze_st.trips.gaze import DIRECTION, EYES_CLOSED, estimate_gaze
+from dgaze_st.trips.gaze import DIRECTION, estimate_gaze
+from dgaze_st.trips.measuring import read_appearance
 from dgaze_st.trips.results import MeasuredTrip, Request
+from dgaze_st.vision.observation import EYES_CLOSED
 
 _EYES = ["iris_dx", "iris_dy", "pupil_dx", "pupil_dy", "eye_openness", "lid_gap"]
 CUES = [*DIRECTION, *HEAD_POSE, *_EYES, *POINT]
@@ -50,7 +52,7 @@ class Features:
 def trip_cues(measured: MeasuredTrip, folder: Path, request: Request) -> Cues:
     gaze = estimate_gaze(measured, request).frames
     frames = measured.frames.reindex(columns=["time_s", "status", *CUES]).assign(**gaze[["status", *DIRECTION]])
-    return Cues(measured.trip.name, measured.trip.driver, frames, np.zeros((len(frames), 1), np.uint8))
+    return Cues(measured.trip.name, measured.trip.driver, frames, read_appearance(folder))
 
 
 def study_features(cues: Sequence[Cues]) -> list[Features]:
