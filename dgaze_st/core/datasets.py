@@ -21,8 +21,8 @@ MANIFEST = "manifest.csv"
 _REQUIRED = ["sample_id", "status", "split", "x", "y", "yaw_deg", "head_yaw_deg", "face_x", "eye_openness"]
 _READ_BY_TRAINING = (
     r"^(sample_id|driver|clip|trip|frame|time_s|status|split|x|y|zone|angle_source|(\w+_)?(pitch|yaw|roll)_deg"
-    r"|face_(x|y|side)|image_(width|height)|(nose|left_pupil|right_pupil)_[xy]|pupil_d[xy]|eye_openness|lid_gap"
-    r"|iris_d[xy]|eye_px|eye_glare)$"
+    r"|face_(x|y|side)|image_(width|height)|(nose|(left|right)_(pupil|eye))_[xy]|pupil_d[xy]|eye_openness|lid_gap"
+    r"|(iris|eyes_apart)_d[xy]|eye_(px|detail|shade|glare))$"
 )
 
 

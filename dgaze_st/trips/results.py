@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -21,11 +20,12 @@ class Request:
     """The same for every trip."""
 
     model: TrainedModel | None
-    landmarks: Path | None
+    faces: FaceModel
+    """Follows the driver, and gives the angles."""
     overlay: bool
     areas: pd.DataFrame | None
     thresholds: Thresholds
-    seat: Seat
+    seat: Seat | None
     fov_deg: float
     recentre: Recentre
     screen: Screen
@@ -33,8 +33,6 @@ class Request:
     estimator: L2csEstimator | None
     segments: pd.DataFrame | None = None
     """From `read_segments`."""
-    faces: FaceModel | None = None
-    """Follows the driver, and gives the angles."""
     model_faces: FaceModel | None = None
     """Cut the trained model's data, and so feeds it."""
 

@@ -61,7 +61,6 @@ class Settings:
         model = TrainedModel.open(self.model) if self.model else None
         return Request(
             model=model,
-            landmarks=None,
             faces=face_model(self.faces, self.models),
             model_faces=face_model_of(model.data, self.models) if model else None,
             overlay=self.overlay,
