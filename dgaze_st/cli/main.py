@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from dgaze_st import __version__
-from dgaze_st.cli import dataset_commands
+from dgaze_st.cli import coding_commands, dataset_commands
 from dgaze_st.cli import experiment_commands as experiments
 from dgaze_st.cli import recording_commands as recordings
 from dgaze_st.cli.running import new_app, run_app
@@ -28,7 +28,8 @@ def _common(
 
 for command in (
     *(experiments.demo, dataset_commands.prepare, experiments.pretrain, experiments.train, experiments.report),
-    *(recordings.apply, recordings.calibrate, recordings.predict, recordings.objects),
+    *(recordings.apply, coding_commands.label, coding_commands.agree),
+    *(recordings.calibrate, recordings.predict, recordings.objects),
 ):
     app.command()(command)
 

@@ -13,6 +13,7 @@ from dgaze_st.core.folders import claim_folder, publish, staging_folder
 from dgaze_st.core.workers import NETWORK_WORKER_BYTES, WORKER_BYTES, Workers
 from dgaze_st.dataset.trip_sources import is_table
 from dgaze_st.dataset.trips import Trip
+from dgaze_st.trips.elan import keep_edited_eafs
 from dgaze_st.trips.folder import RECORD, Analysis
 from dgaze_st.trips.overlay import OVERLAY
 from dgaze_st.trips.results import Request, TripTables, Zones
@@ -106,5 +107,6 @@ def _publish(analysis: Analysis, tables: Mapping[str, TripTables], staging: Path
             stale.append(folder / _EARLIER_OVERLAY)
         elif (folder / OVERLAY).exists():
             (folder / OVERLAY).replace(folder / _EARLIER_OVERLAY)
+    keep_edited_eafs(staging, analysis.folder)
     publish(staging, analysis.folder, SUMMARY, stale)
     return summary
