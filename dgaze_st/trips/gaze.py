@@ -10,18 +10,16 @@ from dgaze_st.core.choices import Recentre
 from dgaze_st.core.screen import Screen
 from dgaze_st.core.tables import ANGLES, HEAD_POSE, OK, OTHER_TARGETS, POINT, RADIUS
 from dgaze_st.gaze import pog
-from dgaze_st.gaze.angles import gaze_angles
+from dgaze_st.gaze.angles import UNCERTAINTY, gaze_angles
 from dgaze_st.gaze.camera import camera_differences
 from dgaze_st.training.trained_model import TrainedModel, usual_point
 from dgaze_st.trips.forward import find_moves, forward_direction
 from dgaze_st.trips.results import MeasuredTrip, Request
-from dgaze_st.vision.observation import HEAD_TURNED, UNRELIABLE
+from dgaze_st.vision.observation import EYES_HIDDEN, HEAD_TURNED, UNRELIABLE
 
-EYES_HIDDEN, EYES_CLOSED = "eyes_hidden", "eyes_closed"
 DIRECTION = ["up_deg", "right_deg"]
 """The gaze, counted from the trip's forward direction. Glances are found in these."""
 HEAD_DIRECTION = ["head_up_deg", "head_right_deg"]
-UNCERTAINTY = "uncertainty_deg"
 FACE_STATUS = "face_status"
 """Our own status, kept where the user's angles decide `status`."""
 HEAD_ONLY = [HEAD_TURNED, EYES_HIDDEN]
@@ -95,7 +93,7 @@ def estimate_gaze(measured: MeasuredTrip, request: Request, on_road: np.ndarray 
     if model and RADIUS in table:
         frames[RADIUS] = table[RADIUS].where(ok) * np.sqrt(np.prod(np.divide(screen, model.screen)))
     frames = frames.join(table.filter(OTHER_TARGETS).where(table["status"] == OK, axis=0))
-    frames[UNCERTAINTY] = table.reindex(columns=[UNCERTAINTY])[UNCERTAINTY].where(known)
+    frames[UNCERTAINTY] = table[UNCERTAINTY].where(known)
     frames[HEAD_DIRECTION] = head - _forward_by_part(head, voters, parts)
     source = ", ".join(sorted(set(table["angle_source"][ok].unique()) - {""})) or "none"
     return Gaze(frames.join(table.filter([FACE_STATUS])), origin, source, recentred, notes)

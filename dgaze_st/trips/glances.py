@@ -7,8 +7,9 @@ import pandas as pd
 
 from dgaze_st.core.choices import Thresholds
 from dgaze_st.core.tables import POINT, ZONE
+from dgaze_st.gaze.angles import UNCERTAINTY
 from dgaze_st.trips.areas import ROAD, UNKNOWN, Area, distances_deg
-from dgaze_st.trips.gaze import DIRECTION, UNCERTAINTY
+from dgaze_st.trips.gaze import DIRECTION
 from dgaze_st.trips.timing import cheapest_path, frame_durations_s, smooth, stretches
 
 SMOOTH_DIRECTION = [f"{name}_smooth" for name in DIRECTION]

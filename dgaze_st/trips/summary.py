@@ -9,10 +9,11 @@ import pandas as pd
 
 from dgaze_st.core.choices import Thresholds
 from dgaze_st.core.tables import OK
+from dgaze_st.gaze.angles import UNCERTAINTY
 from dgaze_st.trips.areas import ROAD_CENTRE, UNKNOWN
-from dgaze_st.trips.gaze import EYES_CLOSED, EYES_HIDDEN, FACE_STATUS, UNCERTAINTY
+from dgaze_st.trips.gaze import FACE_STATUS
 from dgaze_st.trips.glances import SMOOTH_DIRECTION, stays, timeline
-from dgaze_st.vision.observation import BLINK
+from dgaze_st.vision.observation import BLINK, EYES_CLOSED, EYES_HIDDEN
 
 MEASURES = {
     "frames": "Frames",
