@@ -83,7 +83,8 @@ def direction_map(frames: pd.DataFrame, names: Sequence[str], areas: Sequence[Ar
         places = _draw_areas(axes, areas, colours, high, wide)
     dots = seen.iloc[:: len(seen) // _MOST_DOTS + 1]
     alpha = float(np.clip(300 / max(len(dots), 1), 0.25, 0.8))
-    axes.scatter(*dots[SMOOTH_DIRECTION[::-1]].to_numpy().T, 12, list(dots["area"].map(colours)), alpha=alpha, lw=0)
+    up, right = dots[SMOOTH_DIRECTION].to_numpy().T
+    axes.scatter(right, up, 12, list(dots["area"].map(colours)), alpha=alpha, lw=0)
     halo = [withStroke(linewidth=2.5, foreground="white")]
     for name, (up, right) in places.iterrows():
         axes.text(right, up, name, ha="center", va="center", fontsize=9, parse_math=False, path_effects=halo)

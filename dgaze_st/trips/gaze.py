@@ -78,7 +78,8 @@ def estimate_gaze(measured: MeasuredTrip, request: Request, on_road: np.ndarray 
             main = max(parts, key=lambda part: answered[part].sum())
             ahead_px, usual_px = ahead[main.start], np.multiply(model.forward_px, np.divide(screen, model.screen))
             recentred, said = _recentring(model, table[main][answered[main]], request.recentre, usual_px - ahead_px)
-            origin, notes = pog.Origin(*(usual_px if recentred else ahead_px), origin.z_px), notes + said
+            x_px, y_px = usual_px if recentred else ahead_px
+            origin, notes = pog.Origin(x_px, y_px, origin.z_px), notes + said
             centred = points - ahead + origin[:2]
             points = points if request.recentre == Recentre.NEVER else centred
             # A model that was trained on looks at the road never points beyond it, so those looks come from the angles.

@@ -56,7 +56,7 @@ def area_shares(by_area: pd.DataFrame) -> Figure | None:
     shares = by_area.pivot(index="trip", columns="area", values="percent").loc[trips, names].fillna(0)
     figure = Figure(figsize=(10, 1.3 + 0.28 * len(trips) + 0.25 * (len(names) // 7)), layout="constrained")
     axes, starts, colours = figure.subplots(), shares.cumsum(axis=1) - shares, area_colours(names)
-    bars = [axes.barh(range(len(trips)), shares[name], left=starts[name], color=colours[name]) for name in names]
+    bars = [axes.barh(range(len(trips)), shares[name], left=starts[name], color=colours[name])[0] for name in names]
     axes.set_yticks(range(len(trips)), list(map(_short, trips)), parse_math=False)
     axes.set(xlim=(0, 100), ylim=(len(trips) - 0.5, -0.5), xlabel="% of the known time")
     for text in figure.legend(bars, list(map(_short, names)), loc="outside upper center", ncols=7, frameon=False).texts:
