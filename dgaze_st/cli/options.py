@@ -11,12 +11,12 @@ if TYPE_CHECKING:
     from dgaze_st.training.l2cs import L2csEstimator
 
 Out = Annotated[Path, Option("--out", metavar="DIR", help="The folder to write: new, empty, or this command's own.")]
-Seed = Annotated[int, Option(min=0, help="Fixes every random choice.")]
+Seed = Annotated[int, Option(help="Fixes every random choice.")]
 Models = Annotated[
     Path | None, Option(help="A folder with the face models' files, for a machine that cannot download them.")
 ]
 DriverSeat = Annotated[Seat | None, Option(help="Which face in the picture is the driver's, if there are several.")]
-FieldOfView = Annotated[float, Option(min=10, max=170, help="The road camera's horizontal field of view, in degrees.")]
+FieldOfView = Annotated[float, Option(help="The road camera's horizontal field of view, in degrees.")]
 Model = Annotated[Path, Option(metavar="RUN", help="A folder from 'dgaze-st train' or 'dgaze-st calibrate'.")]
 Weights = Annotated[Path | None, Option(help="A safetensors file, or its folder, in place of the hub's weights.")]
 Workers = Annotated[int | None, Option(help="Processes that share the clips.  [default: the cores]")]

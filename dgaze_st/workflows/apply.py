@@ -111,8 +111,3 @@ def apply(
         raise UserError((count if len(trips) > 1 else "") + errors[0])
     say(f"Report: {Path(out, REPORT)}" + ("" if summary["complete"].all() else " (INCOMPLETE: a video is damaged)"))
     return summary
-
-
-def reapply(folder: PathLike) -> pd.DataFrame:
-    """Bring a folder's tables and reports up to date with its labels, with no pass over its videos."""
-    return analyse(Analysis.open(folder), Workers(1))[1]
