@@ -1,6 +1,7 @@
 """Trips as training data: every frame unlabelled, but for the moments that the user has labelled."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -22,7 +23,7 @@ from dgaze_st.core.user_tables import (
     require_together,
 )
 from dgaze_st.dataset.clips import Clip, Detections
-from dgaze_st.dataset.codings import holds_zones
+from dgaze_st.dataset.codings import read_coding
 from dgaze_st.dataset.outside_angles import match_frames, read_frame_angles
 from dgaze_st.dataset.trips import Trip, nearest_frames
 
@@ -56,7 +57,7 @@ def _points_of(trip: Trip, trips: Sequence[Trip], screen: Screen) -> pd.DataFram
     """The trip's labelled moments, with their points moved from its own road video to the `screen`."""
     if trip.labels is None:
         return None
-    if not columns_among(trip.labels, POINT) and holds_zones(trip.labels):
+    if _is_coding_of_zones(trip.labels, trip, trips):
         say(f"Warning: {trip.labels} has zones but no x and y, so it gives the trip {trip.name} no points to learn.")
         return None
     moments = read_moments(trip.labels)
@@ -71,6 +72,17 @@ def _points_of(trip: Trip, trips: Sequence[Trip], screen: Screen) -> pd.DataFram
     check_labels(moments, own_screen, trip.labels)
     moments[POINT] *= np.divide(screen, own_screen)
     return moments
+
+
+def _is_coding_of_zones(path: Path, trip: Trip, trips: Sequence[Trip]) -> bool:
+    """A table that is neither that nor one of points is for `read_moments` to complain of."""
+    with suppress(UserError):
+        if columns_among(path, POINT):
+            return False
+    with suppress(UserError):
+        read_coding(path, [each.name for each in trips], trip.name)
+        return True
+    return False
 
 
 def _annotate(trip: Trip, moments: pd.DataFrame | None, angles: pd.DataFrame | None, seen: Detections) -> pd.DataFrame:
