@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from dgaze_st.core.choices import AngleTool
+from dgaze_st.core.choices import AngleTool, Faces
 from dgaze_st.core.console import say
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.limits import refuse_large_file
@@ -16,7 +17,7 @@ from dgaze_st.core.tables import POINT
 from dgaze_st.core.user_tables import read_user_table, refuse_rows, require_filled
 from dgaze_st.dataset.clips import Clip, Detections
 from dgaze_st.dataset.outside_angles import match_frames, read_frame_angles
-from dgaze_st.vision.recording import natural_key
+from dgaze_st.vision.recording import Recording, natural_key
 from dgaze_st.vision.video import Video
 
 DROP_RATES = "drop_rate_per_video.csv"
@@ -53,7 +54,8 @@ def dgaze_clips(root: Path, tool: AngleTool) -> list[Clip]:
             angles_path = video.with_name(video.stem + ANGLES_SUFFIX)
             angles = read_frame_angles(angles_path, tool) if angles_path.exists() else None
             annotate = partial(_annotate, video, read_labels(label_path), angles, pair)
-            clips.append(Clip(driver.name, video.stem, video, annotate, angles is None, synthetic, road_video=road))
+            clip = Clip(driver.name, video.stem, Recording.of(video), annotate, angles is None, synthetic)
+            clips.append(replace(clip, road_video=Recording.of(road), faces=Faces.DLIB))
     if not clips:
         raise UserError(f"{root} has driver_view folders, but no sampleN.avi in them.")
     return clips

@@ -34,9 +34,7 @@ def trip_clips(trips: Sequence[Trip], screen: Screen, tool: AngleTool) -> list[C
         moments = _points_of(trip, trips, screen)
         angles = read_frame_angles(trip.angles, tool) if trip.angles else None
         annotate = partial(_annotate, trip, moments, angles)
-        media = trip.driver_video
-        media = media.path if isinstance(media.to_json(), str) else media  # TRANSITION
-        clip = Clip(trip.driver, trip.name, media, annotate, angles is None)
+        clip = Clip(trip.driver, trip.name, trip.driver_video, annotate, angles is None)
         clips.append(replace(clip, seat=trip.seat, road_video=trip.road_video))
     return clips
 

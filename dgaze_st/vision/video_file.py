@@ -74,7 +74,7 @@ class VideoFile:
                 raise MissingRateError(f"{path} does not state its frame rate. Give it with {option}.")
             self.rate_hz: float = rate_hz
             self.stated_frames: int = stream.frames
-            self._stated_s, self._date = _stated_duration_s(stream), container.metadata.get("creation_time")
+            self._date = container.metadata.get("creation_time")
             self._reorder_depth: int = stream.codec_context.reorder_depth
 
     @cached_property
@@ -192,12 +192,13 @@ class VideoFile:
             if not len(shown):
                 raise UnreadableVideoError(f"No frame of {self.path} can be decoded.")
             file_clock = self._read_clock(stream, shown, may_jump)
+            stated_s = _stated_duration_s(stream, file_clock.stamps_s[0])
         interval_s, cut_short = file_clock.interval_s, None
         length_s = file_clock.times_s[-1] + (last_duration_s if last_duration_s > 1.5 * interval_s else interval_s)
-        missing_s = self._stated_s - length_s
+        missing_s = stated_s - length_s
         if not (may_jump or file_clock.jumps) and missing_s > _TOLERATED_SHORTFALL_FRAMES * interval_s:
-            cut_short = f"ends at {length_s:.2f} s although its header says {self._stated_s:.2f} s"
-            length_s = self._stated_s
+            cut_short = f"ends at {length_s:.2f} s although its header says {stated_s:.2f} s"
+            length_s = stated_s
         numbers = np.union1d(0, np.flatnonzero(packets["key"]))
         frames_before = (np.cumsum(packets["shown"]) - packets["shown"])[numbers].astype(int)
         keys, reordered = _Keys(numbers, frames_before, packets[numbers]), bool((np.diff(file_clock.places) < 0).any())
@@ -278,14 +279,14 @@ def _stated_rate_hz(stream: av.VideoStream) -> float | None:
     return float(rate) if rate else None
 
 
-def _stated_duration_s(stream: av.VideoStream) -> float:
+def _stated_duration_s(stream: av.VideoStream, first_stamp_s: float) -> float:
     """How long the header says that the picture lasts, or 0."""
     time_base = float(stream.time_base or 0)
     if stream.container.format.name == "avi":  # FFmpeg shortens the duration of a cut AVI, but not its count.
         return stream.frames * time_base
     if tag := stream.metadata.get("DURATION"):  # Matroska: the end, as hours:minutes:seconds.
         end_s = sum(float(part) * unit for part, unit in zip(tag.split(":"), (3600, 60, 1), strict=False))
-        return end_s - (stream.start_time or 0) * time_base
+        return end_s - first_stamp_s
     return 0 if _is_bare(stream) else (stream.duration or 0) * time_base
 
 
