@@ -14,12 +14,13 @@ from typing import Any
 
 from dgaze_st.core.console import say
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.limits import LINE_CHARACTERS, WORKBOOK_BYTES, WORKBOOK_CELLS
+from dgaze_st.core.limits import LINE_CHARACTERS, TABLE_CELLS, TABLE_LINES, WORKBOOK_BYTES, WORKBOOK_CELLS
 
 TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".xlsb", ".ods", ".numbers"}
 DELIMITERS = ",;\t|"
 Row = tuple[int, list[str]]
 """The line on which a row starts, and its cells."""
+LATE_QUOTE = 'a quote (") opens and does not close until a later row'
 _WORKBOOKS, _TEXT = {".xlsx", ".xlsm"}, {".csv", ".tsv", ".txt"}
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"]
 _START_BYTES = 10**6
@@ -54,6 +55,14 @@ def open_sheets(path: Path, *, with_names: bool = True) -> list[Sheet]:
     if with_names and encoding == "Windows-1252" and not content.isascii():
         note(f"{path} was read as Western European text. If its names come out wrong, save it as 'CSV UTF-8'.")
     return [Sheet(partial(_text_rows, path, encoding, each), delimiter=each, encoding=encoding) for each in DELIMITERS]
+
+
+def refuse_long_table(path: Path, sheet: Sheet, width: int) -> None:
+    if sheet.delimiter:
+        with path.open("rb") as file:
+            lines = sum(block.count(b"\n") for block in iter(partial(file.read, 2**20), b""))
+        if lines > TABLE_LINES or lines * width > TABLE_CELLS:
+            raise UserError(f"{path} is over the limits for a table: {TABLE_LINES:,} lines and {TABLE_CELLS:,} cells.")
 
 
 @cache

@@ -1,5 +1,6 @@
 """The CSV files that dgaze_st writes and reads back. Users' own tables go through `user_tables`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -36,11 +37,16 @@ def has_label(rows: pd.DataFrame) -> pd.Series:
     return rows.filter(TARGETS).notna().any(axis=1)
 
 
-def read_table(path: Path, **dialect: Any) -> pd.DataFrame:
+def read_table(path: Path, text: Sequence[str] = (), **dialect: Any) -> pd.DataFrame:
     """Read one of our own files. Names stay text (`007`, `NA`), and only an empty cell is missing."""
     try:
         return pd.read_csv(
-            path, dtype=dict.fromkeys(_TEXT, "str"), keep_default_na=False, na_values=[""], low_memory=False, **dialect
+            path,
+            dtype=dict.fromkeys([*_TEXT, *text], "str"),
+            keep_default_na=False,
+            na_values=[""],
+            low_memory=False,
+            **dialect,
         )
     except ValueError as error:
         raise UserError(f"{path} is damaged: {error}") from error

@@ -3,10 +3,7 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -14,24 +11,17 @@ import numpy as np
 import pandas as pd
 
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.headers import column_name, name_columns, refuse_near_misses
-from dgaze_st.core.limits import TABLE_BYTES, TABLE_CELLS, TABLE_LINES, WIDE_TABLE_BYTES, refuse_large_file
-from dgaze_st.core.sheets import Row, Sheet, note, open_sheets
+from dgaze_st.core.headers import find_header, name_columns, refuse_near_misses, rows_under, words_among
+from dgaze_st.core.limits import TABLE_BYTES, WIDE_TABLE_BYTES, refuse_large_file
+from dgaze_st.core.sheets import LATE_QUOTE, note, open_sheets, refuse_long_table
 from dgaze_st.core.tables import FORMULA_STARTS, read_table
 
-_LINES_SEARCHED = 30
 _LINES_FOR_DECIMAL_MARK = 1000
 _MISSING_NUMBER = ["", "na", "n/a", "#n/a", "nan", "-nan", "-nan(ind)", "null", "none"]
 _CLOCK = r"[-+]?(?:\d{1,4}:[0-5]?\d|\d{1,5}):[0-5]\d(?:\.\d+)?"
-_LATE_QUOTE = 'a quote (") opens and does not close until a later row'
+_UNITS = {"s": "s|sec", "deg": "deg|\N{DEGREE SIGN}"}
+"""What may be typed after a number, by the end of its column's name."""
 _YES, _NO = ["yes", "y", "true", "1", "1.0"], ["no", "n", "false", "0", "0.0"]
-
-
-@dataclass(frozen=True)
-class _Header:
-    sheet: Sheet
-    line: int
-    cells: list[str]
 
 
 def read_user_table(
@@ -53,7 +43,7 @@ def read_user_table(
     """
     refuse_large_file(path, TABLE_BYTES if others else WIDE_TABLE_BYTES)
     known = list(dict.fromkeys([*required, *numbers, *optional]))
-    header = _find_header(path, open_sheets(path, with_names=others or bool({*known} - {*numbers})), required, known)
+    header = find_header(path, open_sheets(path, with_names=others or bool({*known} - {*numbers})), required, known)
     titles = {at: cell for at, cell in enumerate(header.cells) if not (unread and re.fullmatch(unread, cell.strip()))}
     names = dict(zip(titles, name_columns(list(titles.values()), known), strict=True))
     refuse_near_misses(path, list(titles.values()), known, required)
@@ -62,8 +52,8 @@ def read_user_table(
         raise UserError(f"{path} has no column {' or '.join(map(repr, missing))}. Its columns are: {found}.")
 
     kept = [place for place, name in names.items() if others or name in known]
-    _refuse_long_table(path, header.sheet, len(kept))
-    rows = {line: [cells[place].strip() for place in kept] for line, cells in _rows_under(path, header)}
+    refuse_long_table(path, header.sheet, len(kept))
+    rows = {line: [cells[place].strip() for place in kept] for line, cells in rows_under(path, header)}
     if not rows and not allow_empty:
         raise UserError(f"{path} has a header but no rows.")
     table = _without_unnamed(path, pd.DataFrame(list(rows.values()), list(rows), [names[at] for at in kept], "str"))
@@ -72,28 +62,32 @@ def read_user_table(
     _refuse_totals(path, table)
     parsed = parse_numbers(path, table.filter(numbers), header.sheet.delimiter)
     text = table.drop(columns=parsed).replace(f"^'(?=[{re.escape(''.join(FORMULA_STARTS))}])", "", regex=True)
-    return text.mask(text == "").join(parsed)[table.columns]
+    text = text.replace({"\xa0": " ", "\x00": ""}, regex=True)
+    return text.mask(text == "").apply(_with_one_form_of_accents).join(parsed)[table.columns]
 
 
 def read_cells(path: Path, delimiter: str = "\t") -> pd.DataFrame:
     """A file with no header, as text. The columns count from 0, and the index is each row's line."""
     refuse_large_file(path)
     sheet = next(each for each in open_sheets(path) if each.delimiter in (None, delimiter))
-    _refuse_long_table(path, sheet, 1)
+    refuse_long_table(path, sheet, 1)
     rows = {line: [cell.strip() for cell in cells] for line, cells in sheet.rows() if "".join(cells).strip()}
     swallowed = pd.Series({line: any("\n" in cell and delimiter in cell for cell in row) for line, row in rows.items()})
-    refuse_rows(path, swallowed, _LATE_QUOTE)
+    refuse_rows(path, swallowed, LATE_QUOTE)
     width = max(map(len, rows.values()), default=0)
-    _refuse_long_table(path, sheet, width)
+    refuse_long_table(path, sheet, width)
     return pd.DataFrame([cells + [""] * (width - len(cells)) for cells in rows.values()], list(rows), dtype="str")
 
 
-def read_edited_table(path: Path) -> pd.DataFrame:
-    """One of our own files that users add to, such as the manifest, in whichever form a spreadsheet saved it again."""
-    sheet = _find_header(path, open_sheets(path), (), ()).sheet
+def read_edited_table(path: Path, text: Sequence[str] = ()) -> pd.DataFrame:
+    """One of our own files that users add to, such as the manifest, in whichever form a spreadsheet saved it again.
+
+    The columns in `text` stay as they were typed.
+    """
+    sheet = find_header(path, open_sheets(path), (), ()).sheet
     start = (cell for _, cells in islice(sheet.rows(), _LINES_FOR_DECIMAL_MARK) for cell in cells)
     commas = sum({",": 1, ".": -1}[mark[1]] for cell in start if (mark := re.fullmatch(r"-?\d+([.,])\d+", cell)))
-    table = read_table(path, sep=sheet.delimiter, encoding=sheet.encoding, decimal="," if commas > 0 else ".")
+    table = read_table(path, text, sep=sheet.delimiter, encoding=sheet.encoding, decimal="," if commas > 0 else ".")
     return table.dropna(how="all").reset_index(drop=True)
 
 
@@ -103,7 +97,7 @@ def has_column(path: Path, name: str) -> bool:
 
 def columns_among(path: Path, names: Sequence[str]) -> set[str]:
     """Those of the `names` that the table has. Only its start is read."""
-    header = _find_header(path, open_sheets(path, with_names=False), (), names)
+    header = find_header(path, open_sheets(path, with_names=False), (), names)
     return set(names) & set(name_columns(header.cells, names))
 
 
@@ -111,11 +105,13 @@ def parse_numbers(path: Path, cells: pd.DataFrame, delimiter: str | None = None)
     """Floats from text. A decimal comma is read as one only where the file leaves no doubt."""
     if cells.empty:
         return cells.astype(float)
-    cells = cells.fillna("")
+    cells = _without_thousands_marks(cells.fillna(""))
     _refuse_doubtful_marks(path, pd.concat([cells[name] for name in cells]), delimiter)
     parsed = {}
     for name, column in cells.items():
         plain = column.str.replace(",", ".").str.replace("\N{MINUS SIGN}", "-")
+        if unit := _UNITS.get(str(name).rpartition("_")[2]):
+            plain = plain.str.replace(rf"(?<=\d)\s*({unit})$", "", regex=True)
         values, expected = pd.to_numeric(plain, errors="coerce").astype(float), "a number"
         if str(name).endswith("_s"):
             values, expected = values.fillna(_clock_seconds(path, plain[values.isna()])), "seconds, mm:ss or h:mm:ss"
@@ -197,63 +193,6 @@ def existing_files(path: Path, cells: pd.Series) -> pd.Series:
     return files.reindex(cells.index)
 
 
-def _find_header(path: Path, sheets: Sequence[Sheet], required: Sequence[str], known: Sequence[str]) -> _Header:
-    """The first row that holds the most of the required columns, then of the known ones, then of any."""
-
-    def fit(header: _Header) -> tuple[int, int, int]:
-        names = set(name_columns(_words_among(header.cells), known))
-        return len(names & {*required}), len(names & {*known}), len(names)
-
-    found, faults = [], []
-    for sheet in sheets:
-        starts: list[_Header] = []
-        try:
-            starts.extend(_Header(sheet, *row) for row in islice(sheet.rows(), _LINES_SEARCHED))
-        except UserError as fault:  # It may come of the wrong delimiter. If not, reading the rows meets it again.
-            faults.append(fault)
-        with suppress(ValueError):
-            found.append(max((each for each in starts if "".join(each.cells).strip()), key=fit))
-    if not found:
-        raise faults[0] if faults else UserError(f"{path} is empty.")
-    best = max(found, key=fit)
-    if faults and fit(best)[0] < len(required) and len(faults) == len(sheets):
-        raise faults[0]
-    rivals = [each.sheet.title for each in found if each.sheet.title and fit(each)[0] == len(required) > 0]
-    if len(rivals) > 1:
-        raise UserError(f"{path} has such a table on the sheets {rivals[0]!r} and {rivals[1]!r}. Keep it to one sheet.")
-    return best
-
-
-def _words_among(cells: Iterable[str]) -> list[str]:
-    """The cells that are neither empty nor numbers."""
-    return [cell for cell in cells if cell.strip("0123456789.,:;- \t")]
-
-
-def _refuse_long_table(path: Path, sheet: Sheet, width: int) -> None:
-    if sheet.delimiter:
-        with path.open("rb") as file:
-            lines = sum(block.count(b"\n") for block in iter(partial(file.read, 2**20), b""))
-        if lines > TABLE_LINES or lines * width > TABLE_CELLS:
-            raise UserError(f"{path} is over the limits for a table: {TABLE_LINES:,} lines and {TABLE_CELLS:,} cells.")
-
-
-def _rows_under(path: Path, header: _Header) -> Iterator[Row]:
-    """Each as wide as the header. Empty rows, and the header's repeats where files were joined, are passed over."""
-    width, delimiter, titles = len(header.cells), header.sheet.delimiter, [*map(column_name, header.cells)]
-    for line, cells in header.sheet.rows():
-        if not (text := (delimiter or "").join(cells)).strip(f" \t\n\xa0{delimiter or ''}"):
-            continue
-        if delimiter and "\n" in text and sum(part.count(delimiter) >= width - 1 for part in text.split("\n")) > 1:
-            raise UserError(f"{path}, line {line}: {_LATE_QUOTE}.")
-        if line < header.line and sum(map(bool, cells)) == width > max(2, len(_words_among(cells))):
-            raise UserError(f"{path}, line {line}: this row stands above the header, on line {header.line}.")
-        if line <= header.line or (column_name(cells[0]) == titles[0] and [*map(column_name, cells)] == titles):
-            continue
-        if "".join(cells[width:]).strip():
-            raise UserError(f"{path}, line {line}: {len(cells)} cells, but the header has {width}.")
-        yield line, cells + [""] * (width - len(cells))
-
-
 def _without_unnamed(path: Path, table: pd.DataFrame) -> pd.DataFrame:
     """The first may be the row numbers that pandas and R write."""
     unnamed = np.array([not name or name.startswith("unnamed:") for name in table.columns], bool)
@@ -263,14 +202,32 @@ def _without_unnamed(path: Path, table: pd.DataFrame) -> pd.DataFrame:
     return table.loc[:, ~unnamed]
 
 
+def _with_one_form_of_accents(cells: pd.Series) -> pd.Series:
+    """A Mac may write an accent as a character of its own. Names that look the same all take the first one's form."""
+    forms: dict[str, str] = {}
+    names = cells[~cells.str.isascii().fillna(True)].dropna().unique()
+    first = {name: forms.setdefault(unicodedata.normalize("NFC", name), name) for name in names}
+    return cells.replace({name: form for name, form in first.items() if name != form})
+
+
 def _refuse_totals(path: Path, table: pd.DataFrame) -> None:
     """A spreadsheet's sum has its word in the first column, or as the first word of the last row."""
     if len(table) > 1:
         totals = table.iloc[:, 0].str.fullmatch(r"(?i)(grand |sub-?)?totals?:?")
-        last = next(iter(_words_among(table.iloc[-1])), "")
+        last = next(iter(words_among(table.iloc[-1])), "")
         if re.fullmatch(r"(?i)((grand )?totals?|sum|mean|average):?", last) and (table == last).sum(axis=None) == 1:
             totals.iloc[-1] = True
         refuse_rows(path, totals, "this row looks like a total of the others. Delete it, or give it another name")
+
+
+def _without_thousands_marks(cells: pd.DataFrame) -> pd.DataFrame:
+    """Only where they are beyond doubt: a no-break space, or the first mark of a number such as `1,234.5`."""
+    for mark, proof in (("\xa0\u202f", ""), (",", r"\.\d+"), (".", r",\d+")):
+        grouped = rf"[-+]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+"
+        numbers = cells.apply(lambda column: column.str.fullmatch(rf"{grouped}(?:[^{mark}\d]\d+)?"))  # noqa: B023
+        if any(cells[name][numbers[name]].str.fullmatch(grouped + (proof or ".*")).any() for name in cells):
+            cells = cells.mask(numbers, cells.replace(f"[{mark}]", "", regex=True))
+    return cells
 
 
 def _refuse_doubtful_marks(path: Path, cells: pd.Series, delimiter: str | None) -> None:

@@ -54,7 +54,7 @@ def read_coco(path: Path, screen: Screen | None) -> pd.DataFrame:
         coco = _load(path)
         if isinstance(coco, list):
             coco = {**_describe_results(path, coco), "annotations": coco}
-        classes = {category["id"]: str(category["name"]) for category in coco["categories"]}
+        classes = {category["id"]: category["name"].strip() or str(category["id"]) for category in coco["categories"]}
         images = {image["id"]: _image(path, image) for image in coco["images"]}
         from_roboflow = any(roboflow.ADDED_TO_NAME.search(image.file_name) for image in images.values())
         mode = roboflow.resize_mode(path) if from_roboflow else "Stretch"
@@ -163,6 +163,8 @@ def _row(path: Path, found: Json, image: _Image, screen: Screen | None, mode: st
         outline = run_lengths(segmentation, width, height)
     box = found.get("bbox") or ((0, 0, *size) if png and size else coco_mask.toBbox(outline or {}))
     x, y, width, height = map(float, box)
+    if not np.isfinite([x, y, width, height]).all():
+        raise UserError(f"{path}: an object of frame {image.frame} has the box {box}.")
     corners = placement.on_road(np.sort([(x, y), (x + width, y + height)], axis=0))
     named = roboflow.VIDEO_NAME.fullmatch(image.video)
     return {

@@ -194,7 +194,20 @@ def test_a_workbook_that_cannot_be_read_is_named(tmp_path, monkeypatch):
         read_user_table(workbook(tmp_path, [["driver"], ["a"]]), ["driver"])
 
 
-KNOWN = ["driver", "trip", "road_video", "labels", "seat", "offset_s", "on_road", "track", "x"]
+KNOWN = [
+    "driver",
+    "trip",
+    "road_video",
+    "labels",
+    "seat",
+    "offset_s",
+    "on_road",
+    "track",
+    "x",
+    "fps",
+    "road_turn",
+    "mirror",
+]
 
 
 def columns_read(folder, header):
@@ -222,6 +235,7 @@ def test_a_header_is_taken_by_its_letters_or_carried(tmp_path, header, column):
         *[("Driver ID", "driver"), ("participant", "driver"), ("dirver", "driver"), ("Seat side", "seat")],
         *[("labels_file", "labels"), ("label", "labels"), ("road", "road_video"), ("road_cam_path", "road_video")],
         *[("offset_ms", "offset_s"), ("sync offset", "offset_s"), ("off_road", "on_road"), ("target_x", "x")],
+        *[("Frame rate", "fps"), ("road_rotation", "road_turn"), ("driver_stream", "track"), ("flip", "mirror")],
     ],
 )
 def test_a_near_miss_is_refused_by_name_until_the_column_is_there(tmp_path, header, column):
@@ -252,3 +266,22 @@ def test_our_own_table_after_a_spreadsheet_saved_it(tmp_path, sep, decimal, enco
     ours = pd.DataFrame({"driver": ["007", "Zoë"], "x": [1.25, np.nan], "frame": [1, 2], "Glasses": ["yes", "no"]})
     ours.to_csv(tmp_path / "t.csv", index=False, sep=sep, decimal=decimal, encoding=encoding)
     pd.testing.assert_frame_equal(read_edited_table(tmp_path / "t.csv"), ours)
+    assert list(read_edited_table(tmp_path / "t.csv", text=["frame"])["frame"]) == ["1", "2"]
+
+
+@pytest.mark.parametrize(
+    "cells", [("1,234.5", "1,000", "0.125"), ("1.234,5", "1.000", "0,125"), ("1\xa0234,5", "1\xa0000", "0,125°")]
+)
+def test_thousands_marks_and_units_where_they_leave_no_doubt(tmp_path, cells):
+    table = read(tmp_path, "\n".join(["driver;yaw_deg", *(f"a;{cell}" for cell in cells)]))
+    assert list(table["yaw_deg"]) == [1234.5, 1000, 0.125]
+
+
+def test_another_unit_in_a_cell_is_refused(tmp_path):
+    with pytest.raises(UserError, match="line 3: time_s is '40 ms'"):
+        read_user_table(saved(tmp_path, "time_s\n1.5 s\n40 ms\n"), ["time_s"], ["time_s"])
+
+
+def test_an_accent_is_one_name_however_it_is_encoded(tmp_path):
+    assert list(read(tmp_path, "driver,yaw_deg\nJo\xa0B,1\n")["driver"]) == ["Jo B"]
+    assert list(read(tmp_path, "driver,yaw_deg\nZoe\u0308,1\nZo\xeb,2\n,3\n")["driver"][:2]) == ["Zoe\u0308"] * 2

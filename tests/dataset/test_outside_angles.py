@@ -103,15 +103,15 @@ def test_the_drivers_place_decides_though_openface_swaps_its_numbers(tmp_path):
 
 def test_only_the_needed_columns_of_a_wide_table_are_held(tmp_path):
     header = "frame, gaze_angle_x, gaze_angle_y, " + ", ".join(f"{axis}_{n}" for axis in "xyXYZp" for n in range(118))
-    rows = "".join(f"{frame}, 0.1, 0.2{', 123.4' * 708}\n" for frame in range(1, 1001))
+    rows = "".join(f"{frame}, 0.1, 0.2{', 123.4' * 708}\n" for frame in range(1, 401))
     (tmp_path / "of.csv").write_text(f"{header}\n{rows}")
     read_frame_angles(tmp_path / "of.csv", AngleTool.OPENFACE)  # Whatever is loaded only once.
     tracemalloc.start()
     angles = read_frame_angles(tmp_path / "of.csv", AngleTool.OPENFACE)
     peak_bytes = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert len(angles) == 1000
-    assert peak_bytes < 12e6  # Its 708,000 other cells would take 38 MB.
+    assert len(angles) == 400
+    assert peak_bytes < 9e6  # Its 283,000 other cells would take 17 MB.
 
 
 def test_an_image_table_keeps_openfaces_failed_rows_from_our_angles(tmp_path):
