@@ -162,10 +162,10 @@ def _row(path: Path, found: Json, image: _Image, screen: Screen | None, mode: st
         refuse_large_picture(f"The mask of frame {image.frame} in {path}", width, height, VIDEO_PIXELS)
         outline = run_lengths(segmentation, width, height)
     box = found.get("bbox") or ((0, 0, *size) if png and size else coco_mask.toBbox(outline or {}))
-    x, y, width, height = map(float, box)
-    if not np.isfinite([x, y, width, height]).all():
+    x, y, box_width, box_height = map(float, box)
+    if not np.isfinite([x, y, box_width, box_height]).all():
         raise UserError(f"{path}: an object of frame {image.frame} has the box {box}.")
-    corners = placement.on_road(np.sort([(x, y), (x + width, y + height)], axis=0))
+    corners = placement.on_road(np.sort([(x, y), (x + box_width, y + box_height)], axis=0))
     named = roboflow.VIDEO_NAME.fullmatch(image.video)
     return {
         "clip": image.clip or ((named[1] if named else image.video.strip("/_- ")) if several else None),
