@@ -9,7 +9,7 @@ from dgaze_st.core.choices import Thresholds
 from dgaze_st.core.tables import POINT, ZONE
 from dgaze_st.gaze.angles import UNCERTAINTY
 from dgaze_st.trips.areas import ROAD, UNKNOWN, Area, distances_deg
-from dgaze_st.trips.gaze import DIRECTION
+from dgaze_st.trips.gaze import DIRECTION, FACE_STATUS
 from dgaze_st.trips.timing import cheapest_path, frame_durations_s, smooth, stretches
 
 SMOOTH_DIRECTION = [f"{name}_smooth" for name in DIRECTION]
@@ -17,6 +17,10 @@ SMOOTH_POINT = [f"{name}_smooth" for name in POINT]
 COLUMNS = [
     *("kind", "area", "on_road", "start_s", "end_s", "duration_s", "first_frame", "last_frame"),
     *(*DIRECTION, *POINT, "bridged_s", "whole"),
+]
+_TIMED = [
+    *("frame", "time_s", "status", FACE_STATUS, "area", "on_road", "object"),
+    *(*SMOOTH_DIRECTION, *SMOOTH_POINT, UNCERTAINTY),
 ]
 _CLEARLY_OUTSIDE_DEG = 2.0
 """A frame counts in full against an area when it lies this far outside it, or further than its own uncertainty."""
@@ -74,7 +78,7 @@ def with_model_zones(frames: pd.DataFrame, thresholds: Thresholds) -> pd.DataFra
 
 
 def timeline(frames: pd.DataFrame, thresholds: Thresholds) -> pd.DataFrame:
-    """Add each frame's `start_s` and `end_s`, and `until_s`: how long its area is taken to hold.
+    """What the measures need of each frame, with its `start_s` and `end_s`, and `until_s`: how long its area is taken to hold.
 
     That is through a blink or a short dropout, if the gaze is on the same side of the road's edge afterwards; never
     through a gap in the recording. Every measure is counted from these times, which is why they agree with each other.
@@ -89,7 +93,7 @@ def timeline(frames: pd.DataFrame, thresholds: Thresholds) -> pd.DataFrame:
     until_s, inner = ends_s.copy(), np.zeros(len(frames), bool)
     until_s[known[:-1][bridged]] = starts_s[known[1:][bridged]]
     inner[known[1:-1]] = close[1:] & close[:-1]
-    return frames.assign(start_s=starts_s, end_s=ends_s, until_s=until_s, whole=inner)
+    return frames.filter(_TIMED).assign(start_s=starts_s, end_s=ends_s, until_s=until_s, whole=inner)
 
 
 def cut(timed: pd.DataFrame, start_s: float, end_s: float) -> pd.DataFrame:

@@ -60,6 +60,8 @@ class Zones:
     """The share of held-out labels that came out right."""
     labels: int = 0
     notes: list[str] = field(default_factory=list)
+    on_road: Mapping[str, bool] = field(default_factory=dict)
+    """Of all the study's zones, so that one which this trip never visits still has its row in the tables."""
 
 
 @dataclass(frozen=True, eq=False)

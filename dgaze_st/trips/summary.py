@@ -1,6 +1,6 @@
 """The usual measures of visual behaviour, for a trip or a part of one, and which of them the data can support."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,6 +43,7 @@ AREA_MEASURES = {
 _FINE = ["percent_road_centre", "spread_horizontal_deg", "spread_vertical_deg"]
 _DURATIONS = ["mean_glance_s", "share_long_glances", "longest_glance_s"]
 _OFF_ROAD = ["eyes_off_road_s", "percent_off_road", "off_road_glances", *_DURATIONS]
+_LIKE_AREA_MEASURES = ["off_road_glances", "eyes_off_road_s", "mean_glance_s", "longest_glance_s", "percent_off_road"]
 _LIDS = ["blinks_per_min", "share_eyes_closed"]
 
 _LEAST_COVERAGE = 0.5
@@ -62,6 +63,11 @@ class Fault:
 
     def __str__(self) -> str:
         return self.reason + (f" Left empty: {', '.join(self.empties)}." if self.empties else "")
+
+
+NO_ROAD = Fault(
+    "fair", "No zone is on the road: name one `road`, or give the labels a column on_road.", (_FINE[0], *_OFF_ROAD)
+)
 
 
 def summarise_trip(frames: pd.DataFrame, thresholds: Thresholds) -> dict[str, Any]:
@@ -126,17 +132,15 @@ def judged(summary: Mapping[str, Any], faults: list[Fault]) -> dict[str, Any]:
     return {**summary, **{name: np.nan for fault in faults for name in fault.empties}, "quality": grade}
 
 
-def by_area(timed: pd.DataFrame, areas: Mapping[str, bool], summary: Mapping[str, Any]) -> pd.DataFrame:
-    """A row for each area, visited or not. What the judged summary leaves empty is empty here too."""
+def by_area(
+    timed: pd.DataFrame, areas: Mapping[str, bool], summary: Mapping[str, Any], faults: Sequence[Fault] = ()
+) -> pd.DataFrame:
+    """A row for each area, visited or not. What the faults leave empty for glances off the road is empty here too."""
     table = stays(timed, "area").groupby("area")["duration_s"].agg(["size", "sum", "mean", "max"])
     table = table.set_axis(list(AREA_MEASURES)[:4], axis=1).reindex(list(areas)).fillna({"glances": 0, "total_s": 0})
     table["percent"] = 100 * table["total_s"] / (summary["known_s"] or np.nan)
-    if np.isnan(summary["eyes_off_road_s"]):
-        table[:] = np.nan
-    elif np.isnan(summary["off_road_glances"]):
-        table[["glances", "mean_s", "longest_s"]] = np.nan
-    elif summary["off_road_glances"] and np.isnan(summary["mean_glance_s"]):
-        table[["mean_s", "longest_s"]] = np.nan
+    empty = {name for fault in faults if fault != NO_ROAD for name in fault.empties}
+    table[[column for column, like in zip(AREA_MEASURES, _LIKE_AREA_MEASURES, strict=True) if like in empty]] = np.nan
     table.insert(0, "on_road", list(areas.values()))
     return table.astype({"glances": "Int64"}).rename_axis("area").reset_index()
 

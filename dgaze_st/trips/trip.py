@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from dgaze_st.core.choices import Thresholds
@@ -22,10 +23,11 @@ from dgaze_st.trips.report import REPORT, write_trip_report
 from dgaze_st.trips.results import MeasuredTrip, Request, TripResult, TripTables, Zones
 from dgaze_st.trips.segments import segments_of
 from dgaze_st.trips.study import pooled_tables
-from dgaze_st.trips.summary import Fault, by_area, find_faults, judged, summarise, transitions
+from dgaze_st.trips.summary import NO_ROAD, Fault, by_area, find_faults, judged, summarise, transitions
 from dgaze_st.vision.observation import DAMAGED, NO_FACE
 
 _SHORT_TRIP_S = 30
+_LEAST_ON_ROAD = 0.5
 _MUCH_UNPAIRED = 0.02
 _LEAST_ZONE_ACCURACY = {"poor": 0.6, "fair": 0.8}
 
@@ -51,9 +53,7 @@ def measure_trip(trip: Trip, folder: Path, request: Request) -> MeasuredTrip:
 def code_trip(measured: MeasuredTrip, request: Request, zones: Zones | None = None) -> TripResult:
     """Directions, areas, glances and measures. It opens no file."""
     trip, thresholds = measured.trip, request.thresholds
-    gaze = estimate_gaze(
-        measured, request, (zones.frames[ZONE] == ROAD).to_numpy(bool, na_value=False) if zones else None
-    )
+    gaze = estimate_gaze(measured, request, _looks_at_the_road(zones) if zones else None)
     frames, areas = _with_areas(gaze, request, zones)
     frames = frames.join(measured.frames[["road_frame", "road_time_s"]])
     if measured.objects is not None:
@@ -61,12 +61,12 @@ def code_trip(measured: MeasuredTrip, request: Request, zones: Zones | None = No
     timed = timeline(frames, thresholds)
     glances, duration_s = find_glances(timed, thresholds), timed["end_s"].iloc[-1]
 
-    on_road = {area.name: area.on_road for area in areas} or _zones_in(frames)
-    doubts = _doubts(measured, duration_s, zones)
+    on_road = {area.name: area.on_road for area in areas} or _zones_in(frames, zones)
+    doubts = _doubts(measured, timed, zones, on_road)
     measures, faults = _judged_measures(timed, 0, duration_s, thresholds, doubts, zones is not None)
     tidy = {
         "glances": glances if measured.objects is None else name_glances(glances, frames),
-        "by_area": by_area(timed, on_road, measures),
+        "by_area": by_area(timed, on_road, measures, faults),
         "transitions": transitions(timed, thresholds),
     }
     if request.segments is not None:
@@ -74,6 +74,8 @@ def code_trip(measured: MeasuredTrip, request: Request, zones: Zones | None = No
         tidy |= _segment_tables(timed, segments, on_road, thresholds, doubts, zones is not None)
 
     notes = [*map(str, faults), *gaze.notes, *measured.notes, *(zones.notes if zones else [])]
+    if zones and request.areas is not None:
+        notes.append("The areas of --areas were not used, as there are labelled zones.")
     summary = {"trip": trip.name, "driver": trip.driver, **measures}
     summary |= {"zone_labels": zones.labels, "zone_accuracy": zones.accuracy} if zones else {}
     summary |= {
@@ -122,10 +124,17 @@ def _with_areas(gaze: Gaze, request: Request, zones: Zones | None) -> tuple[pd.D
     return frames, areas
 
 
-def _zones_in(frames: pd.DataFrame) -> dict[str, bool]:
+def _looks_at_the_road(zones: Zones) -> np.ndarray:
+    """The frames of the zone `road`, or if there are none, of any zone that is on the road."""
+    named = zones.frames[ZONE].isin([ROAD]).to_numpy()
+    return named if named.any() else zones.frames["on_road"].to_numpy(bool, na_value=False)
+
+
+def _zones_in(frames: pd.DataFrame, zones: Zones | None) -> dict[str, bool]:
     """Whether each zone is on the road; those that are come first."""
-    on_road = frames[frames["area"] != UNKNOWN].groupby("area")["on_road"].first()
-    return on_road.sort_values(ascending=False, kind="stable").to_dict()
+    visited = frames[frames["area"] != UNKNOWN].groupby("area")["on_road"].first()
+    on_road = {**(zones.on_road if zones else {}), **visited.to_dict()}
+    return {name: bool(on_road[name]) for name in sorted(on_road, key=lambda name: (not on_road[name], name))}
 
 
 def _judged_measures(
@@ -152,17 +161,24 @@ def _segment_tables(
         measures["notes"] = " ".join(map(str, faults))
         own = {f"segment_{name}" if name in [*measures, "driver"] else name: cell for name, cell in segment.items()}
         rows.append(own | measures)
-        table = by_area(part, on_road, measures)
+        table = by_area(part, on_road, measures, faults)
         ids = pd.DataFrame({name: segment[name] for name in ("segment", "start_s", "end_s")}, table.index)
         areas.append(ids.join(table))
     return {"segments": pd.DataFrame(rows), "segments_by_area": pd.concat(areas)} if rows else {}
 
 
-def _doubts(measured: MeasuredTrip, duration_s: float, zones: Zones | None) -> list[Fault]:
+def _doubts(
+    measured: MeasuredTrip, timed: pd.DataFrame, zones: Zones | None, on_road: Mapping[str, bool]
+) -> list[Fault]:
     """The faults of the trip as a whole, which its segments share."""
     doubts = [Fault("fair", f"INCOMPLETE: {measured.damage}")] if measured.damage else []
-    if zones is None and duration_s < _SHORT_TRIP_S:
+    if on_road and not any(on_road.values()):
+        doubts.append(NO_ROAD)
+    elif zones is None and timed["end_s"].iloc[-1] < _SHORT_TRIP_S:
         doubts.append(Fault("fair", "The trip is short, so its most frequent direction may not be ahead."))
+    elif zones is None and timed["on_road"].astype(float).mean() < _LEAST_ON_ROAD:
+        advice = "Check it in the overlay, or set it by labelling a few looks at the road."
+        doubts.append(Fault("fair", f"Most looks are off the road, so the forward direction may be wrong. {advice}"))
     if zones and zones.accuracy is not None:
         reason = f"Only {zones.accuracy:.0%} of held-out labels came out right."
         doubts += [Fault(grade, reason) for grade, least in _LEAST_ZONE_ACCURACY.items() if zones.accuracy < least][:1]

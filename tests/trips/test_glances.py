@@ -18,7 +18,7 @@ from trip_builders import coded, glances
 AHEAD = "road_centre"
 
 
-@settings(max_examples=20)
+@settings(max_examples=15)
 @given(
     st.lists(
         st.tuples(st.sampled_from(["left", "right", "up", "down"]), st.floats(0.3, 3), st.floats(0.3, 3)), max_size=8

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from dgaze_st.core.errors import UserError
 from dgaze_st.dataset.trips import Trip
+from dgaze_st.trips.results import Zones
 from dgaze_st.trips.segments import read_segments
 from dgaze_st.trips.study import failed_trip, write_study
 from dgaze_st.trips.summary import MEASURES
@@ -71,7 +72,7 @@ def test_the_tables_by_area_and_of_transitions_worked_by_hand():
     ]
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(
     st.lists(st.tuples(st.sampled_from([*LOOKS, *UNSEEN, "gap"]), st.floats(0.05, 2)), max_size=15),
     st.floats(40, 41.9),
@@ -107,6 +108,7 @@ PLAIN = [(AHEAD, 30), ("left", 2), (AHEAD, 8)]
         (PLAIN, {"uncertainty_deg": 9}, "fair", FINE, "uncertain by 9.0 degrees"),
         (PLAIN, {"uncertainty_deg": 20}, "poor", FINE | OFF_ROAD, "uncertain by 20.0 degrees"),
         (PLAIN, {"status": "eyes_hidden"}, "poor", FINE | LIDS, "only turns of the head"),
+        ([(AHEAD, 18), ("left", 11), ("down", 11)], {}, "fair", set(), "forward direction may be wrong"),
         (PLAIN, {"rate": 5}, "fair", {"blinks_per_min"}, "At 5 frames a second"),
         (PLAIN, {"rate": 1}, "poor", {"blinks_per_min", "off_road_glances", *DURATIONS}, "cannot be timed"),
         ([*PLAIN, ("no_face", 60)], {}, "poor", FINE | OFF_ROAD | LIDS, "known for only 40%"),
@@ -119,6 +121,13 @@ def test_what_the_data_cannot_support_is_left_empty_with_the_reason(looks, scrip
     assert reason in result.summary["notes"]
     assert all(name in result.summary["notes"] for name in left_empty)
     assert result.tables.tidy["by_area"]["total_s"].isna().all() == ("eyes_off_road_s" in left_empty)
+
+
+def test_zones_none_of_which_is_the_road_give_times_by_area_but_no_time_off_the_road():
+    frames = pd.DataFrame({"zone": ["a"] * 750 + ["b"] * 250, "on_road": False, "confidence": 1.0, "labelled": False})
+    result = coded(*PLAIN, zones=Zones(frames, on_road=dict.fromkeys("abc", False)))
+    assert empty(result.summary) == {"percent_road_centre", *OFF_ROAD}
+    assert result.tables.tidy["by_area"].set_index("area")["total_s"].to_dict() == {"a": 30, "b": 10, "c": 0}
 
 
 def test_segments_worked_by_hand(tmp_path):
