@@ -16,6 +16,7 @@ from dgaze_st.core.folders import refuse_other_settings
 from dgaze_st.core.identity import fingerprint
 from dgaze_st.core.studies import Study
 from dgaze_st.core.tables import CROPS, POINT
+from dgaze_st.core.user_tables import read_edited_table
 from dgaze_st.dataset.clips import Clip
 from dgaze_st.vision.face_models import FaceModel, find_face_model
 from dgaze_st.vision.recording import Recording, RecordingLike
@@ -126,7 +127,7 @@ class EarlierDataset:
         folder, before = self.dataset.folder, self.dataset.manifest
         if not (added := [name for name in before if name not in (*self.record.get("columns", ()), *manifest)]):
             return manifest[[]]
-        typed = pd.read_csv(folder / MANIFEST, usecols=added, dtype="str", keep_default_na=False)
+        typed = read_edited_table(folder / MANIFEST, text=added)[added]
         old, new = _row_keys(before, folder, self.record.get("study", study)), _row_keys(manifest, folder, study)
         found = []
         for keys in _ROW_KEYS:

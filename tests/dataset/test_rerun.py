@@ -1,6 +1,7 @@
 """`prepare` again, and what the data hash covers."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,19 +10,27 @@ import pytest
 from builders import crop_table, files_in
 from dgaze_st.core.datasets import Dataset, same_data
 from dgaze_st.core.errors import UserError
+from dgaze_st.core.tables import CROPS
 from dgaze_st.dataset import prepare as preparing
+from dgaze_st.dataset.manifest import COLUMNS
 from dgaze_st.dataset.prepare import prepare
 from dgaze_st.vision.images import write_image
 
 
+@pytest.fixture(scope="module")
+def first(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("first")
+    manifest = prepare(crop_table(folder / "source", ["a", "b"], 4, glasses="no"), folder / "out").manifest
+    marked = manifest.assign(mark=[f"{row:03d}" for row in range(8)])
+    marked.to_csv(folder / "out/manifest.csv", index=False)
+    return folder
+
+
 @pytest.fixture
-def table(tmp_path, monkeypatch):
+def table(first, tmp_path, monkeypatch):
     """Eight squares, prepared into `out`, whose manifest has the user's own `mark` for each: 000 to 007."""
     monkeypatch.setattr(preparing, "write_contact_sheet", lambda _: None)
-    path = crop_table(tmp_path / "source", ["a", "b"], 4, glasses="no")
-    manifest = prepare(path, tmp_path / "out").manifest
-    manifest.assign(mark=[f"{row:03d}" for row in range(8)]).to_csv(tmp_path / "out/manifest.csv", index=False)
-    return path
+    return shutil.copytree(first, tmp_path, dirs_exist_ok=True) / "source/table.csv"
 
 
 def edit(path, change):
@@ -81,6 +90,24 @@ def test_another_study_with_the_same_names_is_refused(table, tmp_path):
     with pytest.raises(UserError, match="another study"):
         prepare(other / "table.csv", tmp_path / "out")
     assert files_in(tmp_path / "out") == before
+
+
+def test_the_data_hash_covers_each_column_that_prepare_measures_and_no_other(table, tmp_path):
+    dataset = Dataset.open(tmp_path / "out")
+    covered = {
+        name
+        for name in dataset.manifest.columns.drop(CROPS)
+        if replace(dataset, manifest=dataset.manifest.assign(**{name: 77})).data_hash != dataset.data_hash
+    }
+    assert covered == set(COLUMNS) - {*CROPS, "clamped"}
+
+
+def test_a_manifest_saved_by_a_spreadsheet_is_the_same_data(table, tmp_path):
+    before = Dataset.open(tmp_path / "out")
+    marked = before.manifest.assign(mark="Jos\u00e9")
+    marked.to_csv(tmp_path / "out/manifest.csv", index=False, sep=";", decimal=",", encoding="cp1252")
+    assert Dataset.open(tmp_path / "out").matches(before.data_hash)
+    assert set(prepare(table, tmp_path / "out").manifest["mark"]) == {"Jos\u00e9"}
 
 
 def test_a_crop_edited_in_the_data_set_changes_its_hash(table, tmp_path):
