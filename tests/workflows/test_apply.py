@@ -19,7 +19,7 @@ from dgaze_st.workflows.train import train
 
 BLACK = np.zeros_like(drawn())
 # Ahead, a blink, ahead, the driver's right, ahead, no face, ahead.
-LOOKS = [drawn()] * 12 + [drawn(lids=0)] * 3 + [drawn()] * 10 + [drawn(0, 18)] * 10 + [drawn()] * 10 + [BLACK] * 15
+LOOKS = [drawn()] * 12 + [drawn(lids=0)] * 3 + [drawn()] * 10 + [drawn(0, 28, (0, 12, 0))] * 10 + [drawn()] * 10 + [BLACK] * 15
 LOOKS += [drawn()] * 5
 
 
@@ -77,9 +77,24 @@ def test_cameras_at_different_rates_pair_by_time_and_the_overlay_shows_it(video,
         assert container.streams.video[0].codec_context.name == "h264"
     shown = [frame.rgb() for frame in Video(tmp_path / "out/overlay.mp4")]
     assert len(shown) == 65
-    assert [shown[number][-5, -5, 0] for number in (30, 55)] == pytest.approx([100, 200], abs=4)
+    assert [int(shown[number][-5, -5, 0]) for number in (30, 55)] == pytest.approx([100, 200], abs=4)
     x, y = (frames.loc[30, ["x_smooth", "y_smooth"]] * 6).round().astype(int)
-    assert list(shown[30][y, 720 + x]) == pytest.approx([255, 40, 40], abs=30)
+    assert shown[30][y, 720 + x].tolist() == pytest.approx([255, 40, 40], abs=30)
+
+
+def test_with_no_road_video_the_overlay_is_the_driver_alone_and_segments_get_their_rows(tmp_path):
+    (tmp_path / "tasks.csv").write_text("name,start_s,end_s\nradio,0.4,0.6\n")
+    path = write_video(tmp_path / "d.mp4", LOOKS[15:45])
+    apply(path, tmp_path / "out", overlay=True, segments=tmp_path / "tasks.csv")
+    shown = [frame.rgb() for frame in Video(tmp_path / "out/overlay.mp4")]
+    assert shown[0].shape == (540, 720, 3)
+    # Below the captions, green marks a look at the road and amber one away from it.
+    green = [(abs(shown[number][60:] - np.array([60, 220, 120])).sum(axis=2) < 90).sum() for number in (5, 15)]
+    assert green[0] > 20 > green[1]
+    segment = pd.read_csv(tmp_path / "out/segments.csv").iloc[0]
+    assert list(segment[["trip", "segment", "frames", "eyes_off_road_s"]]) == ["d", "radio", 5, 0.2]
+    apply(path, tmp_path / "out")
+    assert not {"overlay.mp4", "segments.csv"} & {each.name for each in (tmp_path / "out").iterdir()}
 
 
 def test_no_face_at_all(tmp_path):
