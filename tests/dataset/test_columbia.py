@@ -6,14 +6,16 @@ from dgaze_st.vision.images import write_image
 
 
 def test_the_names_give_person_head_and_gaze(tmp_path):
-    for name in ("0001_2m_-15P_10V_5H.jpg", "0001_2m_0P_0V_0H.JPG", "0056_2m_30P_-10V_-15H.jpg"):
+    names = ("0001_2m_-15P_10V_5H.jpg", "0001_2m_0P_0V_0H.JPG", "0056_2m_30P_-10V_-15H.jpg")
+    for number, name in enumerate(names):
         folder = tmp_path / "download" / "Columbia Gaze Data Set" / name[:4]
         folder.mkdir(parents=True, exist_ok=True)
-        write_image(folder / name, drawn())
+        write_image(folder / name, drawn(0, 3 * number))
         (folder / f"._{name}").write_text("left by macOS")
         (folder / "Thumbs.db").touch()
+    write_image(tmp_path / "other.jpg", drawn(0, -3))
     table = tmp_path / "more.csv"
-    table.write_text("driver,image\n" + "x,download/Columbia Gaze Data Set/0001/0001_2m_0P_0V_0H.JPG\n")
+    table.write_text("driver,image\nx,other.jpg\n")
     rows = prepare([tmp_path / "download", table], tmp_path / "data", unseen=["0056"]).manifest[:3]
     assert rows[["driver", "status", "split"]].to_numpy().tolist() == [["0001", "ok", "set3"]] * 2 + [
         ["0056", "ok", "unseen"]

@@ -7,9 +7,9 @@ import pytest
 from builders import drawn, write_video
 from dgaze_st.core.choices import AngleTool
 from dgaze_st.core.errors import UserError
-from dgaze_st.dataset.image_table import image_table_clips
 from dgaze_st.dataset.outside_angles import match_frames, read_frame_angles
 from dgaze_st.dataset.prepare import prepare
+from dgaze_st.gaze.angles import gaze_angles
 from dgaze_st.vision.images import write_image
 from dgaze_st.workflows.apply import apply
 
@@ -114,14 +114,12 @@ def test_only_the_needed_columns_of_a_wide_table_are_held(tmp_path):
     assert peak_bytes < 9e6  # Its 283,000 other cells would take 17 MB.
 
 
-def test_an_image_table_keeps_openfaces_failed_rows_from_our_angles(tmp_path):
-    (tmp_path / "a.png").touch()
-    header = "driver,image,frame,face_id,success,gaze_0_x,gaze_angle_x,gaze_angle_y,x_0,X_0"
-    (tmp_path / "t.csv").write_text(f"{header}\na,a.png,7,0,1,0,-0.5236,0,1,1\nb,a.png,8,0,0,0,0,0,1,1\n")
-    clips = image_table_clips(tmp_path / "t.csv", AngleTool.OPENFACE)
-    rows = pd.concat(clip.annotate(None) for clip in clips)
-    np.testing.assert_allclose(rows["yaw_deg"], [30, np.nan], atol=0.01)
-    assert rows[["angle_source", "source_frame"]].to_numpy().tolist() == [
-        ["table_openface", "7"],
-        ["table_openface", "8"],
-    ]
+def test_prepare_never_fills_openfaces_failed_rows_with_our_angles(tmp_path):
+    write_image(tmp_path / "a.png", drawn())
+    write_image(tmp_path / "b.png", drawn(0, 20))
+    header = "driver,image,split,frame,face_id,success,gaze_0_x,gaze_angle_x,gaze_angle_y,x_0,X_0"
+    rows = "a,a.png,set1,7,0,1,0,-0.5236,0,1,1\nb,b.png,set1,8,0,0,0,0,0,1,1\n"
+    (tmp_path / "t.csv").write_text(f"{header}\n{rows}")
+    dataset = prepare(tmp_path / "t.csv", tmp_path / "out", angles_from=AngleTool.OPENFACE)
+    np.testing.assert_allclose(gaze_angles(dataset.usable_rows())["yaw_deg"], [30, np.nan], atol=0.01)
+    assert list(dataset.manifest["source_frame"]) == [7, 8]
