@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -85,6 +86,13 @@ class ClipMedia:
             return list(self.media.files)
         return list(map(Path, self.media.drop(columns="frame").stack().dropna()))
 
+    @cached_property
+    def content(self) -> str:
+        """The fingerprint of the files, and of how they are read."""
+        if isinstance(self.media, Recording):
+            return fingerprint(self.media)
+        return fingerprint(self.files, self.media.notna().to_numpy(), list(self.media["frame"]))
+
     def seconds(self) -> float:
         """A guess at the work in it."""
         if isinstance(self.media, Recording):
@@ -104,21 +112,20 @@ class Extractor:
     """Give places within a ready-cut face as places in the camera's picture, as runs of format version 1 were fed."""
 
     def __call__(self, clip: ClipMedia) -> Detections:
-        media = clip.media
-        if isinstance(media, Recording):
-            first_frame, content = 0, fingerprint(media)
-        else:
-            first_frame, content = media["frame"].iloc[0], fingerprint(clip.files, media.notna(), list(media["frame"]))
-        cut = fingerprint(content, self.faces and self.faces.record, clip.seat)
-        # Other files get another folder, so that a `prepare` which stops halfway spoils no crop of the manifest before.
-        crops = Path("crops") / clip.key / cut[:6]
         table, notes = cached_table(
-            self.folder / "parts" / clip.key / f"{first_frame:06d}.csv",
-            fingerprint(cut, getattr(self.estimator, "path", self.estimator is not None)),
-            lambda: self._extract(clip, crops),
-            lambda: self._version_1_fingerprint(clip),
+            *self.part(clip), lambda: self._extract(clip), lambda: self._version_1_fingerprint(clip)
         )
         return Detections(table, **notes)
+
+    def part(self, clip: ClipMedia) -> tuple[Path, str]:
+        """Where the clip's result is kept, and the fingerprint that it has there if it is up to date."""
+        first_frame = 0 if isinstance(clip.media, Recording) else clip.media["frame"].iloc[0]
+        estimator = getattr(self.estimator, "path", self.estimator is not None)
+        return self.folder / "parts" / clip.key / f"{first_frame:06d}.csv", fingerprint(self._cut(clip), estimator)
+
+    def _cut(self, clip: ClipMedia) -> str:
+        """The fingerprint of all that the crops depend on."""
+        return fingerprint(clip.content, self.faces and self.faces.record, clip.seat)
 
     def _version_1_fingerprint(self, clip: ClipMedia) -> str:
         """What such a data set stored for the same work. If its parts were redone, its runs would lose their data."""
@@ -128,8 +135,9 @@ class Extractor:
         landmarks = bool(self.faces and self.faces.landmarks)
         return digest(stamps, (landmarks, str(clip.seat or Seat.LARGEST)), self.estimator is not None)
 
-    def _extract(self, clip: ClipMedia, crops: Path) -> TableWithNotes:
-        folder, paths = self.folder, []
+    def _extract(self, clip: ClipMedia) -> TableWithNotes:
+        # Other files get another folder, so that a `prepare` which stops halfway spoils no crop of the manifest before.
+        folder, crops, paths = self.folder, Path("crops") / clip.key / self._cut(clip)[:6], []
         (folder / crops).mkdir(parents=True, exist_ok=True)
         question_path = folder / "parts" / clip.key / QUESTION
 

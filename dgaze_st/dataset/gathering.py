@@ -15,7 +15,7 @@ from dgaze_st.dataset.clips import Clip, Detections
 from dgaze_st.dataset.extraction import AngleEstimator, ClipMedia, Extractor
 from dgaze_st.dataset.manifest import clip_rows, join_clips
 from dgaze_st.vision.eye_states import judge_eyes
-from dgaze_st.vision.face_models import FaceModel, face_model
+from dgaze_st.vision.face_models import FaceModel
 from dgaze_st.vision.observation import NO_FACE
 from dgaze_st.vision.seats import WhoDrivesError
 
@@ -42,7 +42,6 @@ def gather(
     """A clip that fails stops no other. A bad image or label is raised once they are all done."""
     clips = [clip for each in sources for clip in each]
     clip_media = [ClipMedia.of(clip, seat) for clip in clips]
-    faces = face_model("dlib", faces) if isinstance(faces, Path) else faces  # Until prepare has moved.
     work = Extractor(out.absolute(), faces, estimator, crop_as_picture)
     each_bytes = NETWORK_WORKER_BYTES if estimator else WORKER_BYTES
     results: dict[Clip, Detections | UserError] = {}

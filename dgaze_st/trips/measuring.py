@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +19,6 @@ from dgaze_st.trips.results import Request
 from dgaze_st.vision.crops import Square
 from dgaze_st.vision.eye_states import judge_eyes
 from dgaze_st.vision.eyes import APPEARANCE_SHAPE, eye_appearance
-from dgaze_st.vision.face_models import face_model, face_model_of
 from dgaze_st.vision.following import follow_driver
 from dgaze_st.vision.observation import NO_FACE, Observation, observe
 from dgaze_st.vision.picture import Picture
@@ -40,8 +38,6 @@ def measure(video: RecordingLike, folder: Path, seat: Seat | None, request: Requ
     `folder` keeps it for later calls.
     """
     recording, model = Recording.of(video), request.model
-    if request.faces is None:  # Until apply has moved.
-        request = replace(request, faces=face_model(), model_faces=model and face_model_of(model.data))
     faces = [each and each.record for each in (request.faces, request.model_faces)]
     networks = [each and each.path for each in (model, request.estimator)]
     if not (folder / _APPEARANCE).exists():

@@ -34,6 +34,8 @@ _INNER = slice(17, 68)
 _NOSE_TIP = 30
 _EYE_CORNERS = np.array([(42, 45), (36, 39)])
 _LIDS = np.array([[(43, 47), (44, 46)], [(37, 41), (38, 40)]])
+_LID_GAPS = ((0.12, 0.6), (0, 0.75))
+"""As fitted, and as they are: dlib's lids never quite meet."""
 # fmt: off
 _MIRRORED = [
     *range(16, -1, -1), *range(26, 16, -1), *range(27, 31), *range(35, 30, -1),
@@ -105,7 +107,7 @@ class DlibFinder:
         seen = (points[list(_HEAD_MM)] - corners.mean(axis=(0, 1))) / (DISTANCE_IN_BOXES * face.box.side)
         _, turn, _ = cv2.solvePnP(_HEAD_POINTS_MM, seen, np.eye(3), np.zeros(4), flags=cv2.SOLVEPNP_SQPNP)
         across, _, backwards = cv2.Rodrigues(turn)[0].T
-        lid_gaps = _lengths(points[_LIDS]).mean(axis=1) / _lengths(corners)
+        lid_gaps = np.interp(_lengths(points[_LIDS]).mean(axis=1) / _lengths(corners), *_LID_GAPS)
         distance_px = float(_lengths(corners.mean(axis=1)))
         return Landmarks(HeadPose.of(across, backwards), corners, distance_px, points[_NOSE_TIP], lid_gaps)
 

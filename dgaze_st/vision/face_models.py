@@ -19,7 +19,8 @@ import pooch
 from dgaze_st.core.choices import Faces
 from dgaze_st.core.console import say
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.files import PathLike, atomic, digest
+from dgaze_st.core.files import PathLike, atomic
+from dgaze_st.core.identity import fingerprint
 from dgaze_st.vision.face import FaceFinder
 
 ENVIRONMENT_VARIABLE = "DGAZE_ST_MODELS"
@@ -166,7 +167,7 @@ def _find(file: ModelFile, named: PathLike | None) -> Path | None:
 
 
 def _model_of(name: Faces, paths: list[Path]) -> FaceModel:
-    return FaceModel(name, tuple(path.absolute() for path in paths), digest(*map(pooch.file_hash, map(str, paths))))
+    return FaceModel(name, tuple(path.absolute() for path in paths), fingerprint(paths))
 
 
 def _download_mesh(file: ModelFile) -> Path:

@@ -1,5 +1,6 @@
 """A synthetic trip: a drawn driver who mostly looks ahead, glances away now and then, and blinks."""
 
+from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
@@ -16,17 +17,25 @@ from dgaze_st.dataset.trips import Trip
 from dgaze_st.vision.video_writer import video_writer
 
 _PLACES_PX = [(1550, 480), (350, 620), (1000, 1020), (1650, 750), (900, 100), (250, 400)]
+_ZONES = ["right mirror", "left mirror", "cluster", "console", "rear mirror", "left mirror"]
+"""What a coder would call each of those places."""
 _BLINK_FRAMES, _BLINK_EVERY = 3, 110
 
 
 def write_trip(folder: PathLike, seconds: float = 20, seed: int = 100, off_centre_px: float = 0) -> Trip:
-    """Write `driver.mp4`, `road.mp4` and `truth.csv`, which has every frame as a labelled moment."""
+    """Write `driver.mp4`, `road.mp4` and `truth.csv`, which has every frame as a labelled moment.
+
+    `zones.csv` has the same looks as a person would code them: `start_s, end_s, zone`.
+    """
     folder, rng = Path(folder), np.random.default_rng(seed)
     driver, frames = Driver.random(rng, off_centre_px), round(seconds * RATE_HZ)
     looks: list[np.ndarray] = []
-    for place in np.resize(_PLACES_PX, (frames // RATE_HZ + 1, 2)):
+    zones: list[str] = []
+    for place, zone in islice(cycle(zip(np.array(_PLACES_PX), _ZONES, strict=True)), frames // RATE_HZ + 1):
         looks += [np.divide(DGAZE_SCREEN, 2) + rng.normal(0, 20, 2)] * round(rng.uniform(1.5, 2.5) * RATE_HZ)
+        zones += ["road"] * (len(looks) - len(zones))
         looks += [place + rng.normal(0, 30, 2)] * round(rng.uniform(0.5, 1.3) * RATE_HZ)
+        zones += [zone] * (len(looks) - len(zones))
     points = gaussian_filter1d(looks[:frames], 0.7, axis=0)
     gaze_deg = gaze_at(points)
     sway_deg = gaussian_filter1d(rng.normal(0, 8, (frames, 3)), RATE_HZ / 2, axis=0)
@@ -40,4 +49,7 @@ def write_trip(folder: PathLike, seconds: float = 20, seed: int = 100, off_centr
             road(draw_road((np.tile(points[frame], 2) + np.array([-90, -60, 90, 60])).astype(int)), frame / RATE_HZ)
     on_road_video = pd.DataFrame(points * ROAD_PX / DGAZE_SCREEN, columns=POINT).round(1)
     write_table(folder / "truth.csv", on_road_video.assign(time_s=np.arange(frames) / RATE_HZ))
+    starts = [frame for frame in range(frames) if frame == 0 or zones[frame] != zones[frame - 1]]
+    spans = pd.DataFrame({"start_s": starts, "end_s": [*starts[1:], frames]}) / RATE_HZ
+    write_table(folder / "zones.csv", spans.assign(zone=[zones[frame] for frame in starts]))
     return trip
