@@ -11,6 +11,7 @@ _BITS = 8
 H264 = ("libx264", {"preset": "ultrafast", "g": "7"})
 B_FRAMES = ("libx264", {"preset": "veryfast", "g": "9", "x264-params": "b-adapt=0:bframes=3:scenecut=0"})
 OPEN_GROUPS = ("libx264", {"preset": "veryfast", "g": "8", "x264-params": "b-adapt=0:open-gop=1:scenecut=0"})
+REFRESHED = ("libx264", {"preset": "veryfast", "g": "6", "x264-params": "intra-refresh=1:bframes=0:scenecut=0"})
 MPEG4 = ("mpeg4", {"bf": "2", "g": "9", "b": "2M"})
 MPEG2 = ("mpeg2video", {"bf": "2", "g": "9", "b": "2M"})
 MJPEG = ("mjpeg", {"color_range": "pc", "b": "2M"})
@@ -39,7 +40,8 @@ def write_tracks(path, tracks, rate=25, start_s=0, codec=H264, date=None, tag=No
     """`tracks` are lists of pictures. `rate` and `start_s` may be lists, one for each. `tag` is (degrees, hflip)."""
     path.parent.mkdir(parents=True, exist_ok=True)
     rates, starts_s = (each if isinstance(each, list) else [each] * len(tracks) for each in (rate, start_s))
-    with av.open(str(path), "w") as container:
+    padding = {"muxrate": "200000"} if path.suffix == ".ts" else {}  # FFmpeg does not know a tiny stream for one.
+    with av.open(str(path), "w", container_options=padding) as container:
         if date:
             container.metadata["creation_time"] = date
         streams = [container.add_stream(codec[0], each, options=dict(codec[1])) for each in rates]

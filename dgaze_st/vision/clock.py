@@ -17,6 +17,8 @@ LONGEST_PAUSE_IN_A_STREAM_S = 10.0
 _LONGEST_STOP_S = 12 * 3600
 _DATE_ERROR_S = 1.5
 """A date in a file's name or header is cut to the second."""
+_ROUNDING_S = 0.0005
+"""Some formats stamp frames in whole milliseconds."""
 _MOST_REORDERED_FRAMES = 17
 _DATE_IN_A_NAME = re.compile(r"(?<!\d)((?:19|20)\d\d)\D?(\d\d)\D?(\d\d)(?:\D| at )?(\d\d)\D?(\d\d)\D?(\d\d)")
 
@@ -71,6 +73,8 @@ def read_clock(
     stamps_s = np.concatenate([_spread(run, 1 / rate_hz) for run in np.split(stamps_s, np.flatnonzero(restarts) + 1)])
     steps_s = np.diff(stamps_s)
     interval_s = _usual_step_s(steps_s[~restarts & (steps_s <= max(longest_pause_s, 10 / rate_hz))], 1 / rate_hz)
+    if abs(interval_s - 1 / rate_hz) < _ROUNDING_S:
+        interval_s = 1 / rate_hz
     jumps = restarts | (steps_s > max(longest_pause_s, 10 * interval_s))
     if lost_frames is not None:
         for place in np.flatnonzero(jumps & ~restarts):
@@ -162,7 +166,7 @@ def _interpolated(stamps_s: np.ndarray, interval_s: float) -> np.ndarray:
 
 
 def _usual_step_s(steps_s: np.ndarray, default_s: float) -> float:
-    """The mean of the steps near the median. Stamps in milliseconds give 33, 33 and 34 for 30 frames a second."""
+    """The mean of the steps near the median."""
     steps_s = steps_s[steps_s > 0]
     if not len(steps_s):
         return default_s

@@ -93,10 +93,14 @@ class Video:
             raise UserError(f"The video {missing} does not exist.")
         states = [(each.st_ino, each.st_size, each.st_ctime_ns, each.st_mtime_ns) for each in map(os.stat, looked_at)]
         self._files = _files_of(recording, (recording.option_prefix, *states))
-        self.rate_hz: float = next(iter(self._files.parts.values())).rate_hz
         self.stated_frames: int = sum(part.stated_frames for part in self._files.parts.values())
         """What the headers claim, 0 if they do not say. Not to be trusted."""
         self._region = self._region_shares()
+
+    @property
+    def rate_hz(self) -> float:
+        """The usual rate of the first file."""
+        return next(iter(self._files.timeline.parts.values())).rate_hz
 
     @property
     def size(self) -> tuple[int, int]:

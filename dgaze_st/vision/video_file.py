@@ -13,6 +13,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+from av.video.frame import PictureType
 
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.limits import VIDEO_PIXELS, refuse_large_picture
@@ -28,6 +29,8 @@ _WITHOUT_DISPLAY_TIMES = ("avi", "asf")
 _STILLS = av.stream.Disposition.attached_pic | av.stream.Disposition.timed_thumbnails
 _TOLERATED_SHORTFALL_FRAMES = 2.5
 _HIGHEST_RATE_HZ = 1000
+_LARGEST_PLACEHOLDER_BYTES = 19
+"""Xvid packs two frames into one packet. The empty packet that stands in for one may be flagged as a key frame."""
 
 
 class UnreadableVideoError(UserError):
@@ -68,11 +71,10 @@ class VideoFile:
             stream = self._stream(container)
             self.pixel_aspect = float(stream.sample_aspect_ratio or 1)
             refuse_large_picture(path, round(stream.width * max(self.pixel_aspect, 1)), stream.height, VIDEO_PIXELS)
-            self._stated_rate_hz = _stated_rate_hz(stream)
-            if not (rate_hz := self._fps or self._stated_rate_hz):
+            if not (rate_hz := _stated_rate_hz(stream) or self._fps):
                 option = recording.name_option("fps")
                 raise MissingRateError(f"{path} does not state its frame rate. Give it with {option}.")
-            self.rate_hz: float = rate_hz
+            self._header_rate_hz: float = rate_hz
             self.stated_frames: int = stream.frames
             self._date = container.metadata.get("creation_time")
             self._reorder_depth: int = stream.codec_context.reorder_depth
@@ -87,6 +89,11 @@ class VideoFile:
                     for picture in stream.codec_context.decode(packet):
                         return picture
         raise UnreadableVideoError(f"No frame of {self.path} can be decoded.")
+
+    @property
+    def rate_hz(self) -> float:
+        """The usual one. A header gives the mean, which a pause or a jump of the clock upsets."""
+        return self._fps or 1 / self._index.clock.interval_s
 
     @property
     def times_s(self) -> np.ndarray:
@@ -120,17 +127,28 @@ class VideoFile:
         """The frames at these places that decode. Those found broken are added to `broken`."""
         index = self._index
         start, stop = start + index.skipped, stop + index.skipped
-        key = int(np.searchsorted(index.keys.frames_before, start, "right")) - 1
-        if self._reorder_depth:  # Frames stored after a key frame may be shown before it, and need the group before.
-            key -= 1
+        key = int(index.keys.frames_before.searchsorted(start, "right")) - 1
         found: set[int] = set()
-        with closing(self._decode_from(index, max(key, 0), found)) as frames:
+        with closing(self._decode_from(index, self._key_to_start_from(key), found)) as frames:
             for place, picture, damaged in frames:
                 if place >= stop:
                     break
                 if place >= start:
                     yield place - index.skipped, picture, damaged
         broken.update(number for number in found if start <= number < stop)
+
+    def _key_to_start_from(self, key: int) -> int:
+        """This key frame, or an earlier one if the frames from it on need some before it."""
+        index = self._index
+        if key == 0:
+            return 0
+        with closing(self._decode_from(index, key, set())) as frames:
+            first = next(frames, None)
+        if first is None or first[1].pict_type != PictureType.I:  # The picture is renewed strip by strip.
+            return max(key - 2, 0)
+        # Frames that are stored after a key frame but shown before it are predicted from the group before.
+        shown_first = first[0] == index.keys.frames_before[key] and (index.reordered or not self._reorder_depth)
+        return key if shown_first else key - 1
 
     def _decode_from(self, index: _Index, key: int, broken: set[int]) -> Generator[Decoded, None, None]:
         """From the key frame of this number on. Each packet is sent with its number, which its frame brings back."""
@@ -213,12 +231,12 @@ class VideoFile:
 
     def _read_clock(self, stream: av.VideoStream, shown: np.ndarray, may_jump: bool) -> Clock:
         if _is_bare(stream):
-            return clock.steady_clock(len(shown), self.rate_hz)
+            return clock.steady_clock(len(shown), self._header_rate_hz)
         stamps, depth = shown["pts"], self._reorder_depth
         if stream.container.format.name in _WITHOUT_DISPLAY_TIMES or np.isnan(stamps).any():
             stamps, depth = shown["dts"], 0
         longest_pause_s = clock.LONGEST_PAUSE_IN_A_STREAM_S if may_jump else clock.LONGEST_PAUSE_S
-        stamps_s, rate_hz = stamps * float(stream.time_base or np.nan), self._stated_rate_hz or self.rate_hz
+        stamps_s, rate_hz = stamps * float(stream.time_base or np.nan), self._header_rate_hz
         return clock.read_clock(stamps_s, shown["key"] > 0, depth, rate_hz, longest_pause_s, _lost_frames(shown))
 
     def _open(self) -> av.container.InputContainer:
@@ -287,7 +305,8 @@ def _stated_duration_s(stream: av.VideoStream, first_stamp_s: float) -> float:
     if tag := stream.metadata.get("DURATION"):  # Matroska: the end, as hours:minutes:seconds.
         end_s = sum(float(part) * unit for part, unit in zip(tag.split(":"), (3600, 60, 1), strict=False))
         return end_s - first_stamp_s
-    return 0 if _is_bare(stream) else (stream.duration or 0) * time_base
+    of_the_sound_too = stream.container.format.name == "asf" and stream.container.streams.audio
+    return 0 if _is_bare(stream) or of_the_sound_too else (stream.duration or 0) * time_base
 
 
 def _packets(container: av.container.InputContainer, stream: av.VideoStream) -> Iterator[av.Packet]:
@@ -299,11 +318,13 @@ def _packets(container: av.container.InputContainer, stream: av.VideoStream) -> 
 def _list_packets(container: av.container.InputContainer, stream: av.VideoStream) -> tuple[np.ndarray, float]:
     """A `_PACKET` for each, and how long the last one is shown."""
     values, duration = array("d"), 0
+    placeholder_bytes = _LARGEST_PLACEHOLDER_BYTES if stream.codec_context.name == "mpeg4" else 0
     try:
         for packet in container.demux(stream):
             if packet.size:
                 values.extend(np.nan if each is None else each for each in (packet.pts, packet.dts, packet.pos))
-                values.extend((packet.size, packet.is_keyframe, packet.is_corrupt, not packet.is_discard))
+                is_key = packet.is_keyframe and packet.size > placeholder_bytes
+                values.extend((packet.size, is_key, packet.is_corrupt, not packet.is_discard))
                 duration = packet.duration or 0
     except av.FFmpegError:
         if values and not _is_bare(stream):

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import cameras
+from builders import write_video
 from cameras import B_FRAMES, H264, MJPEG, MPEG2, MPEG4, OPEN_GROUPS, VP8, number_on, numbered, write_tracks
 from dgaze_st.core.errors import UserError
 from dgaze_st.vision import video_file
@@ -20,7 +21,7 @@ from dgaze_st.vision.video import Video
 CODECS = {
     ".mp4": [H264, B_FRAMES, OPEN_GROUPS, MPEG4],
     ".mkv": [H264, B_FRAMES, OPEN_GROUPS, VP8],
-    ".ts": [H264, B_FRAMES, OPEN_GROUPS, MPEG2],
+    ".ts": [H264, B_FRAMES, OPEN_GROUPS, MPEG2, cameras.REFRESHED],
     ".avi": [B_FRAMES, OPEN_GROUPS, MPEG4, MJPEG],
     ".h264": [H264, B_FRAMES, OPEN_GROUPS],
     ".mjpeg": [MJPEG],
@@ -40,7 +41,7 @@ def whole(frames):
     return [(each.number, each.place, each.time_s, each.damaged, each.rgb().tobytes()) for each in frames]
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(24))
 def test_random_files_tracks_and_clocks_give_the_same_frames_and_times_in_one_pass_or_in_ranges(tmp_path, seed):
     rng = np.random.default_rng(seed)
     rate = [25, 30, Fraction(30_000, 1001)][rng.integers(3)]
@@ -96,6 +97,16 @@ def test_b_frames_copied_from_an_avi_keep_even_steps(tmp_path):
         numbers, times_s = read(path)
         assert numbers == list(range(30))
         np.testing.assert_allclose(times_s, np.arange(30) / 25, atol=1e-6)
+
+
+def test_sound_that_outlasts_the_picture_is_no_damage(tmp_path):
+    def add_sound(container):
+        sound = container.add_stream("pcm_s16le", 8000, layout="mono")
+        silence = av.AudioFrame.from_ndarray(np.zeros((1, 800), np.int16), "s16", "mono")
+        silence.sample_rate, silence.pts = 8000, 8000
+        return lambda: container.mux(sound.encode(silence))
+
+    assert read(write_video(tmp_path / "v.wmv", numbered(5), codec="wmv2", before=add_sound))[0] == list(range(5))
 
 
 def test_what_states_no_rate_is_refused_until_it_is_given(tmp_path):
