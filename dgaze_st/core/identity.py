@@ -7,7 +7,7 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
-from numbers import Integral, Real
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -53,8 +53,8 @@ def _outline(part: object, files: list[Path]) -> object:
         return {"file": len(files) - 1}
     if isinstance(part, np.ndarray | np.generic):
         return _outline(part.tolist(), files)
-    if isinstance(part, Real):
-        return int(part) if isinstance(part, Integral) or float(part).is_integer() else float(part)
+    if isinstance(part, int | float | Fraction):
+        return int(part) if part % 1 == 0 else float(part)
     if isinstance(part, pd.DataFrame | pd.Series):
         return {"table": _sha256(part.to_csv(index=False, lineterminator="\n", float_format="%.12g"))}
     if is_dataclass(part):

@@ -90,7 +90,7 @@ def prepare(
     sources = read_sources(paths, screen, angles_from, **recording)
     clips = [clip for each in sources for clip in each]
     check_unseen(unseen or [], [clip.driver for clip in clips])
-    settings = {
+    settings: dict[str, Any] = {
         "screen": screen,
         "unseen": unseen and sorted(unseen),
         "split_by": split_by,

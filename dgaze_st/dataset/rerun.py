@@ -38,7 +38,7 @@ def source_path(source: RecordingLike) -> Path:
 
 
 def study_of(out: Path, sources: Sequence[RecordingLike], clips: Sequence[Clip]) -> Study:
-    files = defaultdict(list)
+    files: dict[str, list[Path]] = defaultdict(list)
     for clip in clips:  # A long clip of images comes in parts.
         files[clip_name(clip)] += _files_of(clip.media)
     return Study(out, list(map(source_path, sources)), files)
