@@ -11,7 +11,7 @@ from dgaze_st.cli.running import run_script
 from dgaze_st.core.choices import Precision
 from dgaze_st.core.console import load_keras
 from dgaze_st.core.datasets import Dataset
-from dgaze_st.training.generator import SampleWeightHolder, custom_generator
+from dgaze_st.methods.thesis.generator import SampleWeightHolder, custom_generator
 
 _BATCH = 32
 _PASSES = 76e6
@@ -23,10 +23,9 @@ def main(dataset: Path, steps: int = 300) -> None:
     load_keras()
     import keras
 
-    from dgaze_st.networks.thesis_cnn import build_thesis_cnn
-    from dgaze_st.training.hardware import gpu_names, trainee, training_scope
-    from dgaze_st.training.losses import weighted_mae_loss_wrapper
-    from dgaze_st.training.optimizers import build_optimizer
+    from dgaze_st.methods.thesis.cnn import build_thesis_cnn
+    from dgaze_st.methods.thesis.generator import weighted_mae_loss_wrapper
+    from dgaze_st.training.hardware import for_this_hardware, gpu_names, training_scope
 
     rows, holder = Dataset.open(dataset).usable_rows().dropna(subset="x").assign(labeled=True), SampleWeightHolder()
     batches = custom_generator(rows, None, 1, 1, holder, _BATCH, (300, 300))
@@ -43,8 +42,9 @@ def main(dataset: Path, steps: int = 300) -> None:
     batch = next(batches)
     for precision in Precision:
         with training_scope(precision, _BATCH):
-            model = trainee(build_thesis_cnn(), _BATCH)
-            model.compile(build_optimizer("adam", 0.001), weighted_mae_loss_wrapper(holder))
+            model = build_thesis_cnn()
+            model.compile(keras.optimizers.Adam(), weighted_mae_loss_wrapper(holder))
+            model = for_this_hardware(model, _BATCH)
             rate(model, (batch for _ in range(9)), 3)
             alone = rate(model, (batch for _ in range(2 * steps)), steps)
             fed = rate(model, custom_generator(rows, None, 1, 1, holder, _BATCH, (300, 300)), steps)

@@ -19,11 +19,10 @@ def main(kind: str) -> None:
     """`plain` is Keras as it comes, on arrays in memory. The others are what `train --precision` runs."""
     load_keras()
 
-    from dgaze_st.networks.thesis_cnn import build_thesis_cnn
-    from dgaze_st.networks.twins import fold_batch_norms
-    from dgaze_st.training.hardware import trainee, training_scope
-    from dgaze_st.training.losses import mae_sum_px
-    from dgaze_st.training.optimizers import build_optimizer
+    from dgaze_st.gaze.directions import mae_sum_px
+    from dgaze_st.methods.thesis.cnn import build_thesis_cnn
+    from dgaze_st.training.fusion import fold_batch_norms
+    from dgaze_st.training.hardware import for_this_hardware, training_scope
     from dgaze_st.training.prediction import predict_points
 
     pixels = np.random.default_rng(0).integers(256, size=(_PREDICTED, 300, 300, 3), dtype=np.uint8)
@@ -31,8 +30,8 @@ def main(kind: str) -> None:
     with training_scope(kind, _BATCH):
         network = build_thesis_cnn()
         if kind != "float32":
-            model = network if kind == "plain" else trainee(network, _BATCH)
-            model.compile(build_optimizer("adam", 0.001), mae_sum_px)
+            network.compile("adam", mae_sum_px)
+            model = network if kind == "plain" else for_this_hardware(network, _BATCH)
             times = [seconds(lambda: model.train_on_batch(images[:_BATCH], labels)) for _ in range(1 + _STEPS)]
             rates["train"] = _BATCH / min(times[1:])
     if kind == "plain":

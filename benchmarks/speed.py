@@ -17,7 +17,7 @@ from video_speed import time_apply, time_overlay, time_prepare, write_at_size
 from dgaze_st.cli.running import run_script
 from dgaze_st.core.errors import UserError
 from dgaze_st.dataset.synthetic.trip import write_trip
-from dgaze_st.training.recipes import choose_recipe
+from dgaze_st.methods import choose_recipe
 from dgaze_st.workflows.demo import synthetic_dataset
 from dgaze_st.workflows.train import train
 

@@ -1,6 +1,7 @@
 """Table work at DGAZE's size and at ten times that. The rows are made up, and share a few images."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -14,8 +15,9 @@ from dgaze_st.core.tables import POINT, read_table, write_table
 from dgaze_st.dataset.synthetic.cabin import Cabin
 from dgaze_st.evaluation.errors import errors_by_split
 from dgaze_st.evaluation.scoring import score_run
-from dgaze_st.labels.training_table import hide_truth, read_pseudo_labels, training_table
-from dgaze_st.training.recipes import ST_GP_NS
+from dgaze_st.methods import choose_recipe
+from dgaze_st.training.inputs import hide_truth
+from dgaze_st.training.iteration import Iteration
 from dgaze_st.workflows.demo import synthetic_dataset
 
 DGAZE_ROWS = 227_178
@@ -47,11 +49,15 @@ def time_tables(scratch: Path, sizes: tuple[int, ...]) -> Iterator[Row]:
 
 def _round_of_tables(folder: Path, out: Path) -> None:
     """All that an iteration of ST-GP (NS) does but train and predict."""
-    rows = Dataset.open(folder).usable_rows()
-    write_table(out / "labels.csv", rows[["sample_id", *POINT, "face"]])
-    labels = read_pseudo_labels(out / "labels.csv", rows["sample_id"])
-    training_table(hide_truth(rows), ST_GP_NS.later, lambda _: labels, np.random.default_rng(0))
-    errors_by_split(labels, rows)
+    dataset = Dataset.open(folder)
+    rows = dataset.usable_rows()
+    first = Iteration(
+        choose_recipe("st-gp-ns"), 1, hide_truth(rows), None, dataset.screen, folder, Run(out / "round"), 0
+    )
+    write_table(first.files.predictions, rows[["sample_id", *POINT]])
+    first.write_pseudo_labels(first.labels("set1", "set2", by="model"))
+    second = replace(first, number=2)
+    errors_by_split(second.training_table(second.read_pseudo_labels()), rows)
 
 
 def _ten_iterations(run: Run, dataset: Dataset, rng: np.random.Generator) -> None:
@@ -60,6 +66,6 @@ def _ten_iterations(run: Run, dataset: Dataset, rng: np.random.Generator) -> Non
     for later in map(run.iteration, range(2, 11)):
         predictions[POINT] += rng.normal(0, 5, (len(predictions), 2))
         write_table(later.predictions, predictions.round(2))
-        for name in ("history.csv", "pseudo_labels.csv"):
+        for name in ("train.csv", "history.csv", "pseudo_labels.csv"):
             (later.folder / name).write_bytes((first.folder / name).read_bytes())
     score_run(run, dataset.usable_rows(), None, dataset.screen, 0)

@@ -11,7 +11,7 @@ from timing import Row, command, run, seconds
 
 from dgaze_st.core.console import load_keras
 from dgaze_st.core.tables import read_table
-from dgaze_st.training.generator import SampleWeightHolder, custom_generator
+from dgaze_st.methods.thesis.generator import SampleWeightHolder, custom_generator
 from dgaze_st.vision.images import write_image
 from dgaze_st.vision.video import Video
 

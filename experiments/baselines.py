@@ -8,7 +8,8 @@ from typer import Option
 from dgaze_st.cli import options, training_options
 from dgaze_st.cli.running import run_script
 from dgaze_st.cli.scripts import script_inputs
-from dgaze_st.workflows.studies import baselines, run_study
+from dgaze_st.methods.baselines.recipes import baselines
+from dgaze_st.workflows.train import run_study
 
 
 def main(

@@ -9,21 +9,21 @@ from dgaze_st.cli.running import run_script
 from dgaze_st.core.datasets import Dataset
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.runs import Run
-from dgaze_st.core.tables import POINT, RADIUS, read_table
-from dgaze_st.evaluation.errors import paired
+from dgaze_st.core.tables import POINT, RADIUS
+from dgaze_st.evaluation.errors import paired, point_errors
 from dgaze_st.evaluation.scoring import calibrate_drivers
 from dgaze_st.evaluation.tables import markdown
 from dgaze_st.training.trained_model import TrainedModel
 
 
 def mae_px(rows: pd.DataFrame) -> float:
-    return float(np.abs(rows[POINT].to_numpy() - rows[["x_true", "y_true"]].to_numpy()).mean())
+    return point_errors(rows[POINT].to_numpy(), rows[["x_true", "y_true"]].to_numpy())["mae_px"]
 
 
 def main(run: Path, dataset: Path, draws: int = 20) -> None:
     """On the unseen drivers: the error against the number of calibration frames, and by the size of the radius."""
     data, usual_px = Dataset.open(dataset), TrainedModel.open(run).usual_mae_px
-    both = paired(read_table(Run.open(run).final_iteration().predictions), data.manifest.query("split == 'unseen'"))
+    both = paired(Run.open(run).predictions(), data.manifest.query("split == 'unseen'"))
     if both.empty:
         raise UserError(f"{dataset} has no labelled unseen driver for whom {run} has points.")
     rows = []

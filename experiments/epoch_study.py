@@ -8,7 +8,8 @@ from typer import Option
 from dgaze_st.cli import options, training_options
 from dgaze_st.cli.running import run_script
 from dgaze_st.cli.scripts import script_inputs
-from dgaze_st.workflows.studies import epoch_study, run_study
+from dgaze_st.methods.thesis.recipes import epoch_study
+from dgaze_st.workflows.train import run_study
 
 THESIS_EPOCHS = [25, 50, 75]
 
@@ -17,7 +18,7 @@ def main(
     dataset: training_options.OptionalDataset = None,
     out: options.Out = Path("runs/epoch-study"),
     preset: training_options.Preset = None,
-    epochs: Annotated[list[int], Option(min=1, help="Give it once for each length.")] = THESIS_EPOCHS,
+    epochs: Annotated[list[int], Option(help="Give it once for each length.")] = THESIS_EPOCHS,
     iteration: training_options.Iteration = None,
     iterations: training_options.Iterations = None,
     steps: training_options.Steps = None,

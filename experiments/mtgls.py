@@ -9,7 +9,9 @@ from dgaze_st.cli import options, training_options
 from dgaze_st.cli.running import run_script
 from dgaze_st.cli.scripts import script_inputs
 from dgaze_st.core.datasets import Dataset
-from dgaze_st.workflows.mtgls import Study, run_mtgls
+from dgaze_st.methods.mtgls.study import Study
+from dgaze_st.workflows.mtgls import run_mtgls
+from dgaze_st.workflows.train import train
 
 
 def main(
@@ -32,7 +34,9 @@ def main(
     pretraining = {"epochs": pretraining_epochs or epochs, "steps_per_epoch": steps}
     sizes = {"epochs": epochs, "steps_per_epoch": steps}
     run_mtgls(
-        Study(Dataset.open(dataset), out, preset, seed, folds, all_labels, pretraining, sizes), comparison, ablation
+        Study(Dataset.open(dataset), out, train, preset, seed, folds, all_labels, pretraining, sizes),
+        comparison,
+        ablation,
     )
 
 

@@ -1,9 +1,6 @@
 """python experiments/pog.py DATASET --out runs/pog"""
 
 from pathlib import Path
-from typing import Annotated
-
-from typer import Option
 
 from dgaze_st.cli import options, training_options
 from dgaze_st.cli.running import run_script
@@ -17,7 +14,7 @@ def main(
     out: options.Out = Path("runs/pog"),
     forward: training_options.ForwardAngle = Forward.CUSTOMIZED,
     fov: options.FieldOfView = ROAD_CAMERA_FOV_DEG,
-    literal: Annotated[bool, Option(help="Rotate the authors' origin about the image's corner, as printed.")] = False,
+    literal: training_options.Literal = False,
     objects: options.Objects = None,
 ) -> None:
     """Label a data set with the PoG algorithm (section 3.2), and report PoG's own error."""

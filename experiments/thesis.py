@@ -5,8 +5,10 @@ from pathlib import Path
 from dgaze_st.cli import options, training_options
 from dgaze_st.cli.running import run_script
 from dgaze_st.cli.scripts import script_inputs
+from dgaze_st.methods.baselines.recipes import baselines
+from dgaze_st.methods.thesis.recipes import whole_thesis
 from dgaze_st.workflows.pog import run_pog
-from dgaze_st.workflows.studies import run_study, whole_thesis
+from dgaze_st.workflows.train import run_study
 
 
 def main(
@@ -22,7 +24,9 @@ def main(
 ) -> None:
     """The whole thesis: PoG, the baselines, every method, table and figure. Run again, it goes on where it stopped."""
     dataset, preset = script_inputs(dataset, preset, landmarks=True)
-    recipes = whole_thesis(preset, epochs, iterations=iterations, steps_per_epoch=steps)
+    recipes = baselines(preset, epochs=epochs, steps=steps) | whole_thesis(
+        preset, epochs, iterations=iterations, steps=steps
+    )
     run_pog(dataset, out / "pog", objects=objects)
     run_study(recipes, dataset, out, seed=seed, keep_models=keep_models)
 

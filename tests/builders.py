@@ -1,16 +1,19 @@
 """Small inputs that several test files build."""
 
+import io
 import subprocess
 import sys
+import zipfile
 from fractions import Fraction
 
 import av
+import h5py
 import numpy as np
 import pandas as pd
 from matplotlib import cbook
 
+import dgaze_st
 from dgaze_st.dataset.synthetic.drivers import Driver, draw_driver
-from dgaze_st.training.recipes import choose_recipe
 from dgaze_st.vision.images import read_image, write_image
 
 DRIVER = Driver.random(np.random.default_rng(4))
@@ -26,14 +29,14 @@ def drawn(pitch=0.0, yaw=0.0, head=(0, 0, 0), lids=1.0, driver=DRIVER):
 
 
 def tiny(name, **overrides):
-    return choose_recipe(
+    return dgaze_st.choose_recipe(
         name, "quick", **{"epochs": 2, "steps_per_epoch": 3, "image_px": 8, "iterations": 2} | overrides
     )
 
 
 def tiny_plus(**overrides):
     sizes = {"epochs": 1, "steps_per_epoch": 2, "batch_size": 4}
-    return choose_recipe("st-gp-plus", "demo", **sizes | overrides)
+    return dgaze_st.choose_recipe("st-gp-plus", "demo", **sizes | overrides)
 
 
 def crop_table(folder, drivers=("a", "b", "c", "d"), per_driver=20, **columns):
@@ -78,15 +81,22 @@ def write_video(path, images, rate=25, times_s=None, codec=None, options=None, b
 
 
 def files_in(folder):
-    """The content of each result. A model file holds the time at which it was saved, so only its size counts."""
+    """The content of each result. A model's archive holds the time of saving, so its weights stand for it."""
     paths = [path for path in folder.rglob("*") if path.is_file() and not path.name.startswith(".")]
     return {
-        path.relative_to(folder).as_posix(): bytes(path.stat().st_size // 10_000 * 10_000)
-        if path.suffix == ".keras"
-        else path.read_bytes()
+        path.relative_to(folder).as_posix(): weights_in(path) if path.suffix == ".keras" else path.read_bytes()
         for path in paths
     }
 
 
+def weights_in(model_file):
+    arrays = []
+    with zipfile.ZipFile(model_file) as archive, h5py.File(io.BytesIO(archive.read("model.weights.h5"))) as file:
+        file.visititems(lambda _, item: arrays.append(item[()].tobytes()) if isinstance(item, h5py.Dataset) else None)
+    return b"".join(arrays)
+
+
 def tiny_mtgls(name, **overrides):
-    return choose_recipe(f"mtgls-{name}", "demo", **{"epochs": 1, "steps_per_epoch": 2, "batch_size": 4} | overrides)
+    return dgaze_st.choose_recipe(
+        f"mtgls-{name}", "demo", **{"epochs": 1, "steps_per_epoch": 2, "batch_size": 4} | overrides
+    )

@@ -46,7 +46,10 @@ class Work:
     def check_and_finish(self, out):
         left = files_in(out)
         if self.last in left:
-            assert left.keys() >= self.files.keys() - {"contact_sheet.png"} or self.last.endswith("pseudo_labels.csv")
+            assert left.keys() >= self.files.keys() - {"contact_sheet.png"}
+        for marker in [name for name in left if name.endswith("pseudo_labels.csv")]:  # Its whole round is there.
+            round_ = [name for name in self.files if name.startswith(marker.removesuffix("pseudo_labels.csv"))]
+            assert {name: left.get(name) for name in round_} == {name: self.files[name] for name in round_}
         for name in left.keys() & {"frames.csv", "overlay.mp4", "report.html", "manifest.csv", self.last}:
             assert left[name] == self.files[name]
         self.function(out)

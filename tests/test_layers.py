@@ -9,8 +9,6 @@ ORDER = [
     "vision",
     "dataset",
     "gaze",
-    "labels",
-    "networks",
     "training",
     "methods",
     "evaluation",

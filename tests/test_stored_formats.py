@@ -12,7 +12,7 @@ import pytest
 from dgaze_st.core import datasets, runs
 from dgaze_st.core.tables import read_table
 from dgaze_st.evaluation.report import report
-from dgaze_st.training.recipes import choose_recipe
+from dgaze_st.methods import choose_recipe
 from dgaze_st.training.trained_model import TrainedModel
 from dgaze_st.workflows.train import train
 

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from dgaze_st.cli import options, training_options
 from dgaze_st.core.choices import (
+    ROAD_CAMERA_FOV_DEG,
     Forward,
     Precision,
 )
@@ -38,8 +39,12 @@ def train(
     iterations: training_options.Iterations = None,
     epochs: training_options.Epochs = None,
     steps: training_options.Steps = None,
+    image_px: training_options.ImagePx = None,
+    batch_size: training_options.BatchSize = None,
     seed: options.Seed = 0,
     forward: training_options.ForwardAngle = Forward.CUSTOMIZED,
+    fov: options.FieldOfView = ROAD_CAMERA_FOV_DEG,
+    literal: training_options.Literal = False,
     keep_models: training_options.KeepModels = None,
     without: training_options.Without = None,
     inputs: training_options.Inputs = None,
@@ -49,15 +54,10 @@ def train(
     precision: training_options.Arithmetic = Precision.FLOAT32,
 ) -> None:
     """Train one method. Run again, it goes on where it stopped."""
-    from dgaze_st.training.recipes import choose_recipe
+    given = dict(locals())
     from dgaze_st.workflows.train import train
 
-    sizes = {"iterations": iterations, "epochs": epochs, "steps_per_epoch": steps}
-    parts = {name: tuple(given) for name, given in (("without", without), ("inputs", inputs)) if given}
-    chosen = choose_recipe(recipe, preset, pretraining_epochs, forward=forward, precision=precision, **sizes, **parts)
-    train(
-        chosen, dataset, out, seed=seed, iteration=iteration, keep_models=keep_models, weights=weights, encoder=encoder
-    )
+    train(**given)
 
 
 def pretrain(
@@ -74,11 +74,10 @@ def pretrain(
     precision: training_options.Arithmetic = Precision.FLOAT32,
 ) -> None:
     """Learn MTGLS's eye encoder, with no gaze labels."""
-    from dgaze_st.training.recipes import choose_pretraining
-    from dgaze_st.workflows.pretrain import pretrain
+    given = dict(locals())
+    from dgaze_st.methods.mtgls.pretraining import pretrain
 
-    settings = choose_pretraining(preset, epochs=epochs, steps_per_epoch=steps, without=tuple(without or ()))
-    pretrain(settings, dataset, out, seed=seed, precision=precision, weights=weights)
+    pretrain(**given)
 
 
 def report(
@@ -86,8 +85,11 @@ def report(
     out: options.Out,
     by: Annotated[list[str] | None, Option(help="Also give the error by this column, such as glasses.")] = None,
     dataset: Annotated[Path | None, Option(help="The runs' data set, if it has moved.")] = None,
+    format: Annotated[
+        str, Option(metavar="markdown|latex", help="latex also writes each table for a paper.")
+    ] = "markdown",
 ) -> None:
-    """Draw the thesis's tables and figures from runs."""
+    """Say what the runs show, and draw the thesis's tables and figures."""
     from dgaze_st.evaluation.report import report
 
-    report(runs, out, by or (), dataset)
+    report(runs, out, by or (), dataset, format)

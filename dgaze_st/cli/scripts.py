@@ -1,12 +1,15 @@
 """What the scripts in `experiments/` share."""
 
-import inspect
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-from dgaze_st.cli import training_options
-from dgaze_st.cli.experiment_commands import train
+from dgaze_st.cli import options, training_options
 from dgaze_st.cli.running import run_script
+from dgaze_st.core.choices import ROAD_CAMERA_FOV_DEG, Forward, Precision
+
+if TYPE_CHECKING:
+    from dgaze_st.training.iteration import Iteration
 
 
 def script_inputs(dataset: Path | None, preset: str | None, landmarks: bool = False) -> tuple[Path, str | None]:
@@ -16,21 +19,35 @@ def script_inputs(dataset: Path | None, preset: str | None, landmarks: bool = Fa
     return (dataset, preset) if dataset else (dataset_or_synthetic(None, landmarks).folder, preset or "demo")
 
 
-def run_method(recipe: str, description: str | None) -> None:
-    """`dgaze-st train` for one recipe, with all its options, followed by its plots."""
+def run_method(recipe: str, algorithm: Callable[[Iterable["Iteration"]], None], description: str | None = None) -> None:
+    """Read the command line, hand the algorithm the iterations that are still to do, and then report on the run."""
 
     def script(
-        dataset: training_options.OptionalDataset = None, out: training_options.OptionalOut = None, **others: Any
+        dataset: training_options.OptionalDataset = None,
+        out: options.Out = Path("runs") / recipe,
+        preset: training_options.Preset = None,
+        iteration: training_options.Iteration = None,
+        iterations: training_options.Iterations = None,
+        epochs: training_options.Epochs = None,
+        steps: training_options.Steps = None,
+        image_px: training_options.ImagePx = None,
+        batch_size: training_options.BatchSize = None,
+        seed: options.Seed = 0,
+        forward: training_options.ForwardAngle = Forward.CUSTOMIZED,
+        fov: options.FieldOfView = ROAD_CAMERA_FOV_DEG,
+        literal: training_options.Literal = False,
+        keep_models: training_options.KeepModels = None,
+        without: training_options.Without = None,
+        weights: options.Weights = None,
+        precision: training_options.Arithmetic = Precision.FLOAT32,
     ) -> None:
+        given = {name: value for name, value in locals().items() if name != "algorithm"}
         from dgaze_st.evaluation.report import report
+        from dgaze_st.workflows import train
 
-        dataset, others["preset"] = script_inputs(dataset, others["preset"])
-        out = out or Path("runs") / recipe
-        train(recipe, dataset, out, **others)
+        given["dataset"], given["preset"] = script_inputs(dataset, preset)
+        algorithm(train.iterations(**given | {"recipe": recipe}))
         report([out], out / "report")
 
-    own, trains = (list(inspect.signature(each).parameters.values()) for each in (script, train))
-    vars(script)["__signature__"] = inspect.Signature(own[:2] + trains[3:])
-    script.__annotations__ = train.__annotations__ | script.__annotations__
     script.__doc__ = description
     run_script(script)

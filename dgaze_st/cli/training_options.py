@@ -7,7 +7,6 @@ from typer import Argument, Option
 
 from dgaze_st.core.choices import Forward, Precision
 
-OptionalOut = Annotated[Path | None, Option("--out", metavar="DIR", help="The folder to write.  [default: in runs/]")]
 OptionalDataset = Annotated[Path | None, Argument(help="A folder from 'dgaze-st prepare'.  [default: synthetic data]")]
 Runs = Annotated[
     list[Path], Argument(help="Folders from 'dgaze-st train'. Runs that differ only by seed are averaged.")
@@ -15,19 +14,23 @@ Runs = Annotated[
 Preset = Annotated[
     str | None, Option(help="Sizes: quick, demo, or the default: thesis (for st-gp-plus, full; for MTGLS, paper).")
 ]
-Iteration = Annotated[int | None, Option(min=1, help="Run only this round, from the CSV that the round before wrote.")]
-Iterations = Annotated[int | None, Option(min=1, help="How many rounds in all.  [default: the preset's]")]
-Epochs = Annotated[int | None, Option(min=1, help="Epochs in each round.  [default: the preset's]")]
-Steps = Annotated[int | None, Option(min=1, help="Batches in each epoch.  [default: the preset's]")]
-KeepModels = Annotated[int | None, Option(min=1, help="Keep only this many of the latest models.  [default: all]")]
+Iteration = Annotated[int | None, Option(help="Run only this round, from the CSV that the round before wrote.")]
+Iterations = Annotated[int | None, Option(help="How many rounds in all.  [default: the preset's]")]
+Epochs = Annotated[int | None, Option(help="Epochs in each round.  [default: the preset's]")]
+Steps = Annotated[int | None, Option(help="Batches in each epoch.  [default: the preset's]")]
+KeepModels = Annotated[int | None, Option(help="Keep only this many of the latest models.  [default: all]")]
 ForwardAngle = Annotated[Forward, Option(help="PoG's forward angle: one per driver, or one for all.")]
 Without = Annotated[
-    list[str] | None, Option(help="A part of st-gp-plus or MTGLS to leave out; 'pretraining' needs no download.")
+    list[str] | None,
+    Option(help="A part of st-gp-plus or MTGLS to leave out, beside the preset's; 'pretraining' needs no download."),
 ]
 PreparedDataset = Annotated[Path, Argument(help="A folder from 'dgaze-st prepare'.")]
-PretrainingEpochs = Annotated[int | None, Option(min=1, help="Epochs of MTGLS's pre-training.  [default: as --epochs]")]
+PretrainingEpochs = Annotated[int | None, Option(help="Epochs of MTGLS's pre-training.  [default: as --epochs]")]
 Encoder = Annotated[
     Path | None, Option(help="For MTGLS, a folder from 'dgaze-st pretrain'.  [default: pre-train first]")
 ]
 Arithmetic = Annotated[Precision, Option(help="mixed computes in bfloat16 where the hardware has it.")]
 Inputs = Annotated[list[str] | None, Option(help="An input for i-dgaze, in place of its own. Give it once for each.")]
+ImagePx = Annotated[int | None, Option(help="The side of the face that the network sees.  [default: the preset's]")]
+BatchSize = Annotated[int | None, Option(help="Faces in a batch.  [default: the preset's]")]
+Literal = Annotated[bool, Option(help="PoG as printed: rotate the authors' origin about the image's corner.")]

@@ -5,19 +5,29 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+import pandas as pd
+
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.files import PathLike, read_versioned_json
+from dgaze_st.core.tables import read_table
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RECORD = "recipe.json"
+_SETTINGS_SINCE_VERSION_2 = {"fov_deg": 65.0, "literal": False}
+"""As every run of version 1 had them."""
 
 
 @dataclass(frozen=True)
-class Iteration:
+class IterationFiles:
     """The files of one round, in the order in which they are written."""
 
     number: int
     folder: Path
+
+    @property
+    def input(self) -> Path:
+        """A digest of the pseudo-labels that this round read."""
+        return self.folder / "input.json"
 
     @property
     def train(self) -> Path:
@@ -38,7 +48,7 @@ class Iteration:
 
     @property
     def predictions(self) -> Path:
-        """The model's point for every face. Scores come from here, so editing the pseudo-labels bends none."""
+        """The model's point for every face. Scores come from here, so edits to the pseudo-labels change no score."""
         return self.folder / "predictions.csv"
 
     @property
@@ -52,6 +62,11 @@ class Iteration:
         return self.done and self.validation.exists() and json.loads(self.validation.read_bytes())["final"]
 
     @property
+    def labels_as_written(self) -> Path:
+        """The pseudo-labels before any edit, which tells the edited rows from the others."""
+        return self.folder / "labels_as_written.csv"
+
+    @property
     def pseudo_labels(self) -> Path:
         return self.folder / "pseudo_labels.csv"
 
@@ -62,16 +77,40 @@ class Iteration:
 
 @dataclass(frozen=True)
 class Run:
+    """A folder that `train` wrote. In a notebook it shows its scores."""
+
     folder: Path
 
     @classmethod
     def open(cls, folder: PathLike) -> Self:
+        """The run in this folder, which may be unfinished."""
         if not (Path(folder) / RECORD).is_file():
             raise UserError(f"{folder} is not a run: it has no {RECORD}. Make one with 'dgaze-st train'.")
         return cls(Path(folder))
 
     def record(self) -> dict[str, Any]:
-        return read_versioned_json(self.folder / RECORD, FORMAT_VERSION)
+        """The content of `recipe.json`, in the newest format: the settings, the seed, and facts about the data."""
+        record = read_versioned_json(self.folder / RECORD, FORMAT_VERSION)
+        if record["format_version"] == 1:
+            record["settings"] = _SETTINGS_SINCE_VERSION_2 | migrated_settings(record["settings"])
+        return record
+
+    def scores(self) -> pd.DataFrame:
+        """The errors in pixels, with a row for each iteration and split: `metrics.csv`."""
+        return read_table(self.metrics)
+
+    def predictions(self, iteration: int | None = None) -> pd.DataFrame:
+        """`sample_id, x, y` for every face, from the last iteration or from the one of this number."""
+        files = self.iteration(iteration) if iteration else self.final_iteration()
+        if not files.done:
+            raise UserError(f"{self.folder} has no finished iteration {iteration}.")
+        return read_table(files.predictions)
+
+    def _repr_html_(self) -> str | None:
+        return self.scores().to_html(index=False) if self.metrics.exists() else None
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
 
     @property
     def metrics(self) -> Path:
@@ -81,6 +120,11 @@ class Run:
     def references(self) -> Path:
         """The errors of the median predictor and of PoG on the same rows."""
         return self.folder / "references.csv"
+
+    @property
+    def driver_metrics(self) -> Path:
+        """Each iteration's errors by driver, from which a report tells a difference from noise."""
+        return self.folder / "driver_metrics.csv"
 
     @property
     def pog_agreement(self) -> Path:
@@ -106,21 +150,28 @@ class Run:
 
     @property
     def pretraining(self) -> Path:
-        """The folder of an MTGLS run's own encoder."""
+        """The folder of the run's own pre-training."""
         return self.folder / "pretraining"
 
-    def iteration(self, number: int) -> Iteration:
-        return Iteration(number, self.folder / f"iteration_{number:02d}")
+    def iteration(self, number: int) -> IterationFiles:
+        return IterationFiles(number, self.folder / f"iteration_{number:02d}")
 
-    def final_iteration(self) -> Iteration:
+    def final_iteration(self) -> IterationFiles:
         """The iteration whose model the run stands for."""
         finished = self.finished_iterations()
         if not finished:
             raise UserError(f"{self.folder} has no finished iteration yet.")
         return finished[-1]
 
-    def finished_iterations(self) -> list[Iteration]:
-        finished: list[Iteration] = []
+    def finished_iterations(self) -> list[IterationFiles]:
+        finished: list[IterationFiles] = []
         while (following := self.iteration(len(finished) + 1)).done:
             finished.append(following)
         return finished
+
+
+def migrated_settings(settings: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 also listed a method's network and its possible ablations, and left `without` in any order."""
+    kept = {name: value for name, value in settings.items() if name not in ("network", "parts")}
+    stages = {name: migrated_settings(value) for name, value in kept.items() if isinstance(value, dict)}
+    return kept | stages | {"without": sorted(set(settings["without"]))}

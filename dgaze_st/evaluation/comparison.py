@@ -5,13 +5,14 @@ import pandas as pd
 
 from dgaze_st.core.datasets import Dataset
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.tables import read_table
 from dgaze_st.evaluation.errors import errors_by, paired
-from dgaze_st.evaluation.published import PUBLISHED_MAE_PX, is_published_form
+from dgaze_st.evaluation.published import published_px
 from dgaze_st.evaluation.results import Results
 from dgaze_st.evaluation.scoring import CALIBRATED
 from dgaze_st.evaluation.tables import REFERENCES
 
+FEWEST_DRIVERS = 5
+"""An interval from fewer would say more about the method of resampling than about people."""
 _RESAMPLES = 2000
 _HEADINGS = {
     "method": "Method",
@@ -34,13 +35,9 @@ def comparison_table(results: Results) -> pd.DataFrame:
     rows = []
     for method, settings in results.methods.items():
         own = results.breakdown[results.breakdown["method"] == method]
-        published = settings["name"] if is_published_form(settings) else None
-        for by, title, key in (
-            ("driver", method, published),
-            (CALIBRATED, f"{method}, calibrated", f"{published} calibrated"),
-        ):
+        for by, title in (("driver", method), (CALIBRATED, f"{method}, calibrated")):
             if len(drivers := own[own["by"] == by]):
-                figures = {f"published_{name}_px": value for name, value in PUBLISHED_MAE_PX.get(str(key), {}).items()}
+                figures = {f"published_{name}_px": px for name, px in published_px(settings, by == CALIBRATED).items()}
                 rows.append({"method": title, "seeds": drivers["seed"].nunique(), **_measured(drivers), **figures})
     for name, title in REFERENCES.items():
         if len(scores := results.references[results.references["predictor"] == name].drop_duplicates("split")):
@@ -61,11 +58,15 @@ def comparison_text(table: pd.DataFrame) -> pd.DataFrame:
 
 def driver_interval(errors_px: np.ndarray, frames: np.ndarray) -> tuple[float, float]:
     """The middle 95% of the MAE when the drivers, not the frames, are drawn again with replacement."""
-    if len(frames) < 2:
+    if len(frames) < FEWEST_DRIVERS:
         return np.nan, np.nan
-    drawn = np.random.default_rng(0).integers(len(frames), size=(_RESAMPLES, len(frames)))
-    low, high = np.quantile(np.average(errors_px[drawn], 1, frames[drawn]), [0.025, 0.975])
-    return float(low), float(high)
+    from scipy.stats import bootstrap  # Late, as it is slow to import.
+
+    def mae(errors: np.ndarray, counts: np.ndarray, axis: int) -> np.ndarray:
+        return np.average(errors, axis, counts)
+
+    drawn = bootstrap((errors_px, frames), mae, n_resamples=_RESAMPLES, paired=True, method="percentile", rng=0)
+    return float(drawn.confidence_interval.low), float(drawn.confidence_interval.high)
 
 
 def errors_by_column(results: Results, dataset: Dataset, column: str) -> pd.DataFrame:
@@ -78,8 +79,7 @@ def errors_by_column(results: Results, dataset: Dataset, column: str) -> pd.Data
         value=dataset.manifest[column].astype("str").fillna("")
     )
     return pd.concat(
-        errors_by(paired(read_table(run.final_iteration().predictions), truth), "value").assign(method=method)
-        for method, run in results.runs
+        errors_by(paired(run.predictions(), truth), "value").assign(method=method) for method, run in results.runs
     )
 
 

@@ -1,9 +1,10 @@
-"""Errors in pixels."""
+"""The errors of points in pixels, of directions in degrees, and of zones."""
 
 import numpy as np
 import pandas as pd
 
-from dgaze_st.core.tables import POINT, RADIUS
+from dgaze_st.core.tables import GAZE_DIRECTION, OTHER_TARGETS, POINT, RADIUS, ZONE
+from dgaze_st.gaze.directions import angle_between_deg, mae_sum_px
 
 ERRORS = ["mae_px", "mae_sum_px", "euclidean_px"]
 _TRUE = ["x_true", "y_true"]
@@ -11,8 +12,8 @@ _TRUE = ["x_true", "y_true"]
 
 def point_errors(predicted_px: np.ndarray, truth_px: np.ndarray) -> dict[str, float]:
     """`mae_px` averages the two axes, as Keras's "mae" does; `mae_sum_px` adds them, as equation 4.3 does."""
-    gaps = np.abs(predicted_px - truth_px)
-    values = (gaps.mean(), gaps.sum(axis=1).mean(), np.linalg.norm(gaps, axis=1).mean())
+    summed = mae_sum_px(truth_px, predicted_px).mean()
+    values = (summed / 2, summed, np.linalg.norm(predicted_px - truth_px, axis=1).mean())
     return {name: round(float(value), 3) for name, value in zip(ERRORS, values, strict=True)}
 
 
@@ -32,7 +33,10 @@ def errors_by(both: pd.DataFrame, column: str) -> pd.DataFrame:
 
 
 def errors_by_split(predictions: pd.DataFrame, truth: pd.DataFrame) -> pd.DataFrame:
-    """One row for each split that has both truth and predictions. With a radius, `coverage` is the share inside it."""
+    """The errors in each split that has truth, from two tables with `sample_id, x, y`; the truth has `split` too.
+
+    With a radius, `coverage` is the share of true points inside it.
+    """
     both = paired(predictions, truth[["sample_id", "split", *POINT]])
     table = errors_by(both, "split").drop(columns="group")
     if RADIUS in both:
@@ -41,6 +45,47 @@ def errors_by_split(predictions: pd.DataFrame, truth: pd.DataFrame) -> pd.DataFr
     return table
 
 
+def fit_to_labels(predictions: pd.DataFrame, labels: pd.DataFrame) -> dict[str, float]:
+    """How closely a model repeats the labels that it trained on: the MAE, and on each axis the slope against them.
+
+    A slope under 1 means that its points span less of the screen than its labels did.
+    """
+    both = paired(predictions, labels[["sample_id", *POINT]])
+    fit = {"n": len(both), "fit_mae_px": point_errors(both[POINT].to_numpy(), both[_TRUE].to_numpy())["mae_px"]}
+    for axis, true in zip(POINT, _TRUE, strict=True):
+        fit[f"slope_{axis}"] = both[axis].cov(both[true]) / both[true].var() if both[true].nunique() > 1 else np.nan
+    return fit
+
+
 def median_predictions(rows: pd.DataFrame) -> pd.DataFrame:
     """The predictor to beat: it answers the median of Set 3's labels, whatever the face."""
     return rows[["sample_id"]].assign(**rows.loc[rows["split"] == "set3", POINT].median())
+
+
+def paired_targets(predictions: pd.DataFrame, truth: pd.DataFrame) -> pd.DataFrame:
+    """The truth's rows with `error_deg`, `zone` and `predicted`, each empty where either table lacks it."""
+    truth = truth.reindex(columns=["sample_id", "driver", "split", *OTHER_TARGETS])
+    guessed = predictions.set_index("sample_id").reindex(index=truth["sample_id"], columns=OTHER_TARGETS)
+    errors = angle_between_deg(guessed[GAZE_DIRECTION].to_numpy(float), truth[GAZE_DIRECTION].to_numpy(float))
+    return truth.assign(error_deg=errors, predicted=guessed[ZONE].to_numpy())
+
+
+def direction_scores(both: pd.DataFrame) -> pd.DataFrame:
+    """By split, the mean angular error and its standard deviation over faces."""
+    groups = both.dropna(subset="error_deg").groupby("split", as_index=False)["error_deg"]
+    return groups.agg(n="size", error_deg="mean", error_sd_deg="std").round(3)
+
+
+def confusion(both: pd.DataFrame) -> pd.DataFrame:
+    """By split, how often each true `zone` was `predicted` as each."""
+    return both.groupby(["split", ZONE, "predicted"]).size().rename("n").reset_index()
+
+
+def zone_scores(counts: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    """`n` and `accuracy` from rows of a confusion table."""
+    sums = (
+        counts.assign(right=counts["n"] * (counts[ZONE] == counts["predicted"]))
+        .groupby(by, sort=False)[["n", "right"]]
+        .sum()
+    )
+    return sums.assign(accuracy=(sums.pop("right") / sums["n"]).round(4)).reset_index()

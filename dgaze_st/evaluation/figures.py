@@ -1,21 +1,21 @@
-"""Figures 5.1 and 5.2. Each is a Matplotlib `Figure` that needs no display."""
+"""Figures 5.1 and 5.2, estimates against the truth, and the confusion of zones."""
 
 from itertools import cycle
-from pathlib import Path
 
-import matplotlib as mpl
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from dgaze_st.core.files import atomic
+from dgaze_st.core.plots import COLOURS, MARKERS, new_figure
+from dgaze_st.core.screen import Screen
+from dgaze_st.core.tables import POINT, ZONE
+from dgaze_st.evaluation.errors import paired
 from dgaze_st.evaluation.results import Results
 from dgaze_st.evaluation.tables import REFERENCES
 
-COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
-"""Okabe and Ito's, which colour-blind readers can tell apart. The markers do the same in grey."""
-_MARKERS = "osD^vPX*"
+_MOST_POINTS = 4000
 _THESIS_ITERATION = 4
 _LOSS = "Training loss (px, x + y)"
 _SPLIT_TITLES = {"set3": "Set 3 (used in training)", "unseen": "Unseen drivers", "set1": "Set 1", "set2": "Set 2"}
@@ -48,15 +48,38 @@ def mae_by_iteration(results: Results, split: str) -> Figure:
     return _finish(axes)
 
 
-def save_figure(figure: Figure, stem: Path) -> None:
-    """As PNG, and as PDF with embedded TrueType fonts, which publishers ask for."""
-    for suffix in (".png", ".pdf"):
-        with atomic(stem.with_suffix(suffix)) as partial, mpl.rc_context({"pdf.fonttype": 42}):
-            figure.savefig(partial, dpi=200)
+def against_truth(estimates: pd.DataFrame, truth: pd.DataFrame, screen: Screen, name: str) -> Figure:
+    """One panel per axis, with its correlation. Both tables have `sample_id, x, y`."""
+    both = paired(estimates, truth)
+    shown = both.sample(min(len(both), _MOST_POINTS), random_state=0)
+    figure = new_figure(8, 3.8)
+    for axes, axis, length_px in zip(figure.subplots(1, 2), POINT, screen, strict=True):
+        axes.plot([0, length_px], [0, length_px], color="0.6", linewidth=1)
+        axes.scatter(shown[f"{axis}_true"], shown[axis], s=5, alpha=0.3, color=COLOURS[0], linewidths=0)
+        correlation = both[axis].corr(both[f"{axis}_true"])
+        axes.set(xlabel=f"True {axis} (px)", ylabel=f"{name} {axis} (px)", title=f"r = {correlation:.2f}")
+    return figure
+
+
+def confusion_figure(counts: pd.DataFrame, title: str) -> Figure:
+    """From rows of `zone, predicted, n`. The colour is the share of each true zone."""
+    names = sorted({*counts[ZONE], *counts["predicted"]})
+    table = counts.pivot_table("n", ZONE, "predicted", "sum").reindex(index=names, columns=names).fillna(0).to_numpy()
+    shares = table / np.maximum(table.sum(axis=1, keepdims=True), 1)
+    figure = new_figure(2.6 + 0.4 * len(names), 2.2 + 0.4 * len(names))
+    axes = figure.subplots(subplot_kw={"xlabel": "Predicted zone", "ylabel": "True zone"})
+    axes.imshow(shares, "Blues", vmin=0, vmax=1)
+    for row, column in zip(*np.nonzero(table), strict=True):
+        colour = "white" if shares[row, column] > 0.5 else "black"
+        axes.text(column, row, f"{table[row, column]:.0f}", ha="center", va="center", fontsize=8, color=colour)
+    axes.set_xticks(range(len(names)), names, rotation=45, ha="right", parse_math=False)
+    axes.set_yticks(range(len(names)), names, parse_math=False)
+    axes.set_title(title, fontsize=10, parse_math=False)
+    return figure
 
 
 def _axes(results: Results, title: str, x_label: str, y_label: str) -> Axes:
-    axes = Figure(figsize=(5.5, 4), layout="constrained").subplots(subplot_kw={"xlabel": x_label, "ylabel": y_label})
+    axes = new_figure(5.5, 4).subplots(subplot_kw={"xlabel": x_label, "ylabel": y_label})
     axes.set_title(title, loc="left", fontsize=11)
     data = "synthetic data" if results.synthetic else results.data_name
     axes.set_title(data, loc="right", fontsize=9, color="0.4", parse_math=False)
@@ -70,7 +93,7 @@ def _draw(
     axes: Axes, results: Results, table: pd.DataFrame, x: str, y: str, suffixes: dict[str, str] | None = None
 ) -> None:
     """A line per method through the mean over seeds, in a band of one standard deviation. A lone point is a level."""
-    for method, colour, marker in zip(results.methods, cycle(COLOURS), cycle(_MARKERS)):
+    for method, colour, marker in zip(results.methods, cycle(COLOURS), cycle(MARKERS)):
         line = table[table["method"] == method].groupby(x)[y].agg(["mean", "std", "size"])
         if line.empty:
             continue

@@ -9,11 +9,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from dgaze_st.core.datasets import same_data
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.files import PathLike
 from dgaze_st.core.runs import Run
 from dgaze_st.core.tables import read_table
-from dgaze_st.evaluation.published import is_published_form
+from dgaze_st.evaluation.errors import fit_to_labels
+from dgaze_st.evaluation.published import THESIS_PX, has_other_inputs
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +27,11 @@ class Results:
     runs: list[tuple[str, Run]]
     metrics: pd.DataFrame
     breakdown: pd.DataFrame
+    by_driver: pd.DataFrame
+    """Of every iteration. A run of format version 1 has none until `train` is run on it again."""
     history: pd.DataFrame
+    fits: pd.DataFrame
+    """How closely each iteration's model repeats its own labels."""
     references: pd.DataFrame
     pog_agreement: pd.DataFrame
     directions: pd.DataFrame
@@ -35,6 +41,8 @@ class Results:
 
     @classmethod
     def load(cls, folders: Sequence[PathLike]) -> Self:
+        if not folders:
+            raise UserError("A report needs at least one run.")
         runs = [Run.open(folder) for folder in dict.fromkeys(Path(folder).resolve() for folder in folders)]
         records = [run.record() for run in runs]
         names = _method_names([record["settings"] for record in records])
@@ -54,9 +62,11 @@ class Results:
         return cls(
             {name: record["settings"] for name, record in zip(names, records, strict=True)},
             list(zip(names, runs, strict=True)),
-            gather(lambda run: _metrics(run, longest[run])),
+            gather(lambda run: _to_the_end(run, run.scores(), longest[run])),
             gather(lambda run: read_table(run.breakdown)),
+            gather(lambda run: _to_the_end(run, _if_there(run.driver_metrics), longest[run])),
             gather(_history),
+            gather(_fits),
             gather(lambda run: read_table(run.references)),
             gather(lambda run: _if_there(run.pog_agreement)),
             gather(lambda run: _if_there(run.direction_metrics)),
@@ -70,15 +80,28 @@ class Results:
         rows = self.references[(self.references["predictor"] == predictor) & (self.references["split"] == split)]
         return rows.iloc[0] if len(rows) else None
 
+    @property
+    def headline_split(self) -> str | None:
+        """The fairest split that has truth."""
+        return next((each for each in ("unseen", "set1", "set2", "set3") if each in set(self.metrics["split"])), None)
+
+    def curves(self, split: str) -> dict[str, pd.Series]:
+        """Each method's MAE by iteration: the mean over its seeds, as far as all of them have come."""
+        curves = {}
+        for method, part in self.metrics[self.metrics["split"] == split].groupby("method", sort=False):
+            by_seed = part.pivot_table("mae_px", "iteration", "seed")
+            curves[method] = by_seed.dropna().mean(axis=1)
+        return curves
+
     def final_losses(self) -> pd.DataFrame:
         """The last epoch of each iteration."""
         return self.history.drop_duplicates(["method", "seed", "iteration"], keep="last")
 
 
-def _metrics(run: Run, iterations: int) -> pd.DataFrame:
+def _to_the_end(run: Run, metrics: pd.DataFrame, iterations: int) -> pd.DataFrame:
     """A run that validation ended early keeps its final model to the end. Else a mean would be of the lucky seeds."""
-    metrics, last = read_table(run.metrics), run.final_iteration()
-    later = range(last.number + 1, iterations + 1) if last.final else ()
+    last = run.final_iteration()
+    later = range(last.number + 1, iterations + 1) if last.final and len(metrics) else ()
     return pd.concat(
         [metrics, *(metrics[metrics["iteration"] == last.number].assign(iteration=each) for each in later)]
     )
@@ -90,6 +113,13 @@ def _if_there(path: Path) -> pd.DataFrame:
 
 def _history(run: Run) -> pd.DataFrame:
     return pd.concat(read_table(each.history).assign(iteration=each.number) for each in run.finished_iterations())
+
+
+def _fits(run: Run) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"iteration": each.number, **fit_to_labels(read_table(each.predictions), read_table(each.train))}
+        for each in run.finished_iterations()
+    )
 
 
 def _method_names(settings: Sequence[dict[str, Any]]) -> list[str]:
@@ -110,11 +140,11 @@ def _method_names(settings: Sequence[dict[str, Any]]) -> list[str]:
 
 def _short_name(settings: dict[str, Any]) -> str:
     title = settings["title"]
-    if settings["network"] == "thesis_cnn":
+    if settings["name"] in THESIS_PX:
         return f"{title[:-1]} {settings['epochs']})" if title.endswith(")") else f"{title} ({settings['epochs']})"
     if settings["without"]:
         return f"{title} without {' or '.join(settings['without'])}"
-    return title if is_published_form(settings) else f"{title} on {' + '.join(settings['inputs'])}"
+    return f"{title} on {' + '.join(settings['inputs'])}" if has_other_inputs(settings) else title
 
 
 def _check_comparable(runs: Sequence[Run], records: Sequence[dict[str, Any]], names: Sequence[str]) -> None:
@@ -122,7 +152,7 @@ def _check_comparable(runs: Sequence[Run], records: Sequence[dict[str, Any]], na
     for run, record, name in zip(runs, records, names, strict=True):
         if not (run.finished_iterations() and run.metrics.exists() and run.breakdown.exists()):
             raise UserError(f"{run.folder} has no finished iteration to report yet.")
-        if record["data_hash"] != records[0]["data_hash"]:
+        if not same_data(record["data_hash"], records[0]["data_hash"]):
             raise UserError(
                 f"{runs[0].folder} and {run.folder} were trained on different data. Report them separately."
             )

@@ -1,15 +1,24 @@
 """Scoring a run against the truth that its training never saw."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
 
 from dgaze_st.core.runs import Run
 from dgaze_st.core.screen import Screen
-from dgaze_st.core.tables import GAZE_DIRECTION, POINT, ZONE, read_table, write_table
-from dgaze_st.evaluation.errors import ERRORS, errors_by, errors_by_split, median_predictions, paired
-from dgaze_st.evaluation.other_targets import confusion, direction_scores, paired_targets, zone_scores
+from dgaze_st.core.tables import GAZE_DIRECTION, POINT, TARGETS, ZONE, read_table, write_table
+from dgaze_st.evaluation.errors import (
+    ERRORS,
+    confusion,
+    direction_scores,
+    errors_by,
+    errors_by_split,
+    median_predictions,
+    paired,
+    paired_targets,
+    zone_scores,
+)
 from dgaze_st.gaze.calibration import Calibration, usual_mae_px
 
 CALIBRATED = "driver, calibrated"
@@ -20,6 +29,7 @@ _REGIONS = np.array(
 
 def score_run(run: Run, rows: pd.DataFrame, pog: pd.DataFrame | None, screen: Screen, calibration_frames: int) -> None:
     """Write `metrics.csv` anew from the finished iterations' predictions, with the references beside it."""
+    rows = rows.filter(["sample_id", "driver", "split", *TARGETS])
     predictions = {each.number: read_table(each.predictions) for each in run.finished_iterations()}
     references = {"median": median_predictions(rows)} | ({} if pog is None else {"pog": pog})
     write_table(run.references, score_each("predictor", references, rows))
@@ -27,7 +37,33 @@ def score_run(run: Run, rows: pd.DataFrame, pog: pd.DataFrame | None, screen: Sc
         write_table(run.pog_agreement, score_each("iteration", predictions, pog.join(rows["split"])))
     write_table(run.breakdown, _breakdown(paired(predictions[max(predictions)], rows), screen, calibration_frames))
     _score_other_targets(run, predictions[max(predictions)], rows)
+    by_driver = [errors_by(paired(table, rows), "driver").assign(iteration=n) for n, table in predictions.items()]
+    write_table(
+        run.driver_metrics,
+        pd.concat(by_driver)[["iteration", "split", "group", "n", *ERRORS]].rename(columns={"group": "driver"}),
+    )
     write_table(run.metrics, score_each("iteration", predictions, rows))
+
+
+def score_lines(run: Run, number: int) -> Iterator[str]:
+    """An iteration's scores, for the terminal."""
+    metrics, references = run.scores(), read_table(run.references)
+    if metrics.empty:
+        yield f"  No true points to score against; {run.pog_agreement} has the agreement with PoG."
+    else:
+        median: pd.Series = references[references["predictor"] == "median"].set_index("split")["mae_px"]
+        scores = [
+            f"{row.split} {row.mae_px:.1f}" + (f" (median {median[row.split]:.0f})" if row.split in median else "")
+            for row in metrics[metrics["iteration"] == number].itertuples()
+        ]
+        yield f"  MAE in px: {', '.join(scores)}"
+    for path, title, column, form in (
+        (run.direction_metrics, "Direction error in degrees", "error_deg", ".2f"),
+        (run.zone_metrics, "Zone accuracy", "accuracy", ".1%"),
+    ):
+        if path.exists():
+            by_split = read_table(path).set_index("split")[column]
+            yield f"  {title}: {', '.join(f'{split} {value:{form}}' for split, value in by_split.items())}"
 
 
 def score_each(key: str, predictions: Mapping, truth: pd.DataFrame) -> pd.DataFrame:
@@ -48,10 +84,11 @@ def calibrate_drivers(both: pd.DataFrame, screen: Screen, frames: int, usual_px:
 
 
 def _score_other_targets(run: Run, predictions: pd.DataFrame, rows: pd.DataFrame) -> None:
+    both = paired_targets(predictions, rows)
     if GAZE_DIRECTION[0] in predictions:
-        write_table(run.direction_metrics, direction_scores(paired_targets(predictions, rows)))
+        write_table(run.direction_metrics, direction_scores(both))
     if ZONE in predictions:
-        counts = confusion(paired_targets(predictions, rows))
+        counts = confusion(both)
         write_table(run.confusion, counts)
         write_table(run.zone_metrics, zone_scores(counts, ["split"]))
 

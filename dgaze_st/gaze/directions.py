@@ -1,4 +1,7 @@
-"""Gaze as a direction in space. A vector is (to the driver's own right, up, towards the camera)."""
+"""Gaze as a direction in space, and how far apart two gazes are.
+
+A vector is (to the driver's own right, up, towards the camera).
+"""
 
 from typing import Any
 
@@ -24,6 +27,12 @@ def angle_between_deg(first_deg: np.ndarray, second_deg: np.ndarray) -> np.ndarr
     """The angular error between rows of (pitch, yaw)."""
     first, second = to_vectors(first_deg), to_vectors(second_deg)
     return np.degrees(np.arctan2(np.linalg.norm(np.cross(first, second), axis=-1), (first * second).sum(axis=-1)))
+
+
+def mae_sum_px(y_true: Array, y_pred: Array) -> Array:
+    """The terms of equation 4.3, |x - x^| + |y - y^|, one per point. A scalar loss would defeat sample weights."""
+    gaps = abs(y_true - y_pred)
+    return gaps[..., 0] + gaps[..., 1]
 
 
 def unroll(right: Array, up: Array, cos_roll: Array, sin_roll: Array) -> tuple[Array, Array]:

@@ -12,6 +12,10 @@ from dgaze_st.core.tables import ANGLES, POINT
 from dgaze_st.gaze import pog
 from dgaze_st.gaze.angles import gaze_angles
 
+NO_ANGLES = (
+    "The PoG algorithm needs gaze angles, and this data set has none. Prepare it with landmarks, or give the table "
+    "left_eye and right_eye, or pitch_deg and yaw_deg."
+)
 _FEWEST_LABELS_TO_FIT = 10
 _MIRRORED_CORRELATION = -0.3
 
@@ -36,10 +40,7 @@ def pog_labels(
     """PoG's point for each row, clamped to the screen like the truth. Of the truth it reads Set 3's alone."""
     angles = gaze_angles(rows)
     if angles["yaw_deg"].isna().all():
-        raise UserError(
-            "The PoG algorithm needs gaze angles, and this data set has none. Prepare it with landmarks, or give "
-            "the table left_eye and right_eye, or pitch_deg and yaw_deg."
-        )
+        raise UserError(NO_ANGLES)
     current = angles[ANGLES].to_numpy(copy=True)
     ahead = np.tile(pog.forward_angle(current[rows["split"] != "unseen"]), (len(rows), 1))
     if forward == Forward.CUSTOMIZED:
@@ -56,7 +57,9 @@ def pog_labels(
         origin = pog.fit_origin(current[known], ahead[known], truth)
     else:
         origin = pog.literal_origin(screen) if literal else pog.origin_from_camera(screen, fov_deg)
-    points = pd.DataFrame(screen.clamp(pog.gaze_point(current, ahead, origin, literal)).round(2), rows.index, POINT)
+    by_camera = not (fitted or literal)
+    found = pog.pinhole_point(current, ahead, origin) if by_camera else pog.gaze_point(current, ahead, origin, literal)
+    points = pd.DataFrame(screen.clamp(found).round(2), rows.index, POINT)
     return PogLabels(pd.concat([rows["sample_id"], points, angles.round(3)], axis=1), origin, fitted, mirrored)
 
 

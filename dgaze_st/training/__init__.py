@@ -1,1 +1,1 @@
-"""Recipes, batches, losses, schedules and the one iteration loop."""
+"""What every method shares: recipes, an iteration's steps, fitting, predicting, hardware and the ResNet."""

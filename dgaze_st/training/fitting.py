@@ -3,19 +3,87 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 import keras
 import numpy as np
 import pandas as pd
 
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.runs import Iteration
-from dgaze_st.core.tables import read_table, write_table
-from dgaze_st.training.checkpoints import restore_checkpoint, save_checkpoint
+from dgaze_st.core.files import atomic
+from dgaze_st.core.runs import IterationFiles
+from dgaze_st.core.tables import POINT, read_table, write_table
+from dgaze_st.gaze.directions import mae_sum_px
+from dgaze_st.training.recipe import Schedule
+
+_MOMENTUM = 0.9
+_SGD_DECAY = 1e-4
+_ADAMW_DECAY = 0.05
+_WARM_UP_SHARE = 0.05
 
 
 def seed_everything(*parts: int) -> None:
     keras.utils.set_random_seed(int(np.random.SeedSequence(parts).generate_state(1)[0] >> 2))
+
+
+def start_afresh(seed: int, iteration: int) -> None:
+    """Forget earlier networks, and seed the next one."""
+    keras.backend.clear_session()
+    seed_everything(seed, iteration)
+
+
+def seeded_rng() -> np.random.Generator:
+    """Random numbers of a generator's own, which follow NumPy's global seed but no other thread's draws."""
+    return np.random.default_rng(np.random.randint(2**31))
+
+
+def shuffled_batches(rows: int, batch_size: int) -> Iterator[np.ndarray]:
+    """Full batches of row numbers, from one shuffled pass after another."""
+    rng, waiting = seeded_rng(), np.empty(0, int)
+    while True:
+        while len(waiting) < batch_size:
+            waiting = np.concatenate([waiting, rng.permutation(rows)])
+        yield waiting[:batch_size]
+        waiting = waiting[batch_size:]
+
+
+def start_from_labels(model: keras.Model, table: pd.DataFrame) -> None:
+    """Start the last layer at the labels' median, with its kernel scaled by a third of their spread.
+
+    From Keras's own start the output is near 0 px, and the learning rate decays before it has reached the screen.
+    """
+    last, labels_px = model.layers[-1], table.loc[table["weight"] > 0, POINT].to_numpy()
+    kernel, _ = last.get_weights()
+    last.set_weights([kernel * np.maximum(labels_px.std(axis=0) / 3, 1), np.median(labels_px, axis=0)])
+
+
+def build_optimizer(
+    model: keras.Model, schedule: Schedule, rows: int, loss_scale: float = 1
+) -> keras.optimizers.Optimizer:
+    """`adam` keeps its rate. `sgd` has momentum and weight decay. `adamw` warms up, and then decays along a cosine.
+
+    The schedule's rate is for the loss divided by `loss_scale`. Only SGD depends on that scale.
+    """
+    if schedule.optimizer == "adam":
+        return keras.optimizers.Adam(schedule.learning_rate)
+    if schedule.optimizer == "sgd":
+        add_weight_decay(model, _SGD_DECAY * loss_scale)
+        return keras.optimizers.SGD(schedule.learning_rate / loss_scale, _MOMENTUM)
+    steps = schedule.epochs * schedule.steps(rows)
+    warm_up = int(_WARM_UP_SHARE * steps)
+    rates = keras.optimizers.schedules.CosineDecay(
+        0.0, steps - warm_up, warmup_target=schedule.learning_rate, warmup_steps=warm_up
+    )
+    return keras.optimizers.AdamW(rates, weight_decay=_ADAMW_DECAY)
+
+
+def add_weight_decay(model: keras.Model, decay: float) -> None:
+    """Add `decay` times each weight to its gradient, as PyTorch's Adam and SGD do.
+
+    Keras's own `weight_decay` multiplies a weight by 1 - rate * decay, which float32 rounds to 1 at small rates.
+    """
+    for variable in model.trainable_weights:
+        variable.regularizer = keras.regularizers.L2(decay / 2)
 
 
 @contextmanager
@@ -44,14 +112,14 @@ def fit_epochs(
     epochs: int,
     steps: int,
     callbacks: Sequence[keras.callbacks.Callback],
-    iteration: Iteration,
+    files: IterationFiles,
     seed: int,
 ) -> None:
     """Call `fit` once per epoch, each with a generator of its own seed. Goes on from the checkpoint, if any."""
-    done = restore_checkpoint(iteration.checkpoint, model) if iteration.checkpoint.exists() else 0
-    history = read_table(iteration.history).head(done).to_dict("records") if done else []
+    done = restore_checkpoint(files.checkpoint, model) if files.checkpoint.exists() else 0
+    history = read_table(files.history).head(done).to_dict("records") if done else []
     for epoch in range(done, epochs):
-        seed_everything(seed, iteration.number, epoch + 1)
+        seed_everything(seed, files.number, epoch + 1)
         with _plain_errors(batches()) as generator:
             fitted = model.fit(
                 generator,
@@ -62,13 +130,43 @@ def fit_epochs(
                 shuffle=False,
                 verbose=0,
             )
-        logs = {name: float(f"{values[0]:.7g}") for name, values in fitted.history.items()}
+        logs = {
+            name.removeprefix("point_") if "mae" in name else name: float(f"{values[0]:.7g}")
+            for name, values in fitted.history.items()
+        }
         if not math.isfinite(logs["loss"]):
             raise UserError(
-                f"Training diverged in epoch {epoch + 1} of {iteration.folder}: the loss is {logs['loss']}. "
+                f"Training diverged in epoch {epoch + 1} of {files.folder}: the loss is {logs['loss']}. "
                 "No labels were written. Look for absurd labels in the data, or lower the learning rate."
             )
         history.append({"epoch": epoch + 1, **logs})
-        write_table(iteration.history, pd.DataFrame(history))
+        write_table(files.history, pd.DataFrame(history))
         if epoch + 1 < epochs:
-            save_checkpoint(iteration.checkpoint, model, epoch + 1)
+            save_checkpoint(files.checkpoint, model, epoch + 1)
+
+
+def write_history_of_one_fit(files: IterationFiles, labels_px: np.ndarray, fitted_px: np.ndarray) -> None:
+    """For a model that is fitted in one go, with no epochs."""
+    loss = round(float(np.nanmean(mae_sum_px(labels_px, fitted_px))), 3)
+    write_table(files.history, pd.DataFrame([{"epoch": 1, "loss": loss, "mae_sum_px": loss}]))
+
+
+def _variables(model: keras.Model) -> list[keras.Variable]:
+    """Weights, the optimizer's moments, and dropout's random state, which Keras's own files leave out."""
+    if not model.optimizer.built:
+        model.optimizer.build(model.trainable_variables)
+    metrics = {id(variable) for variable in model.metrics_variables}
+    return [variable for variable in model.variables if id(variable) not in metrics] + model.optimizer.variables
+
+
+def save_checkpoint(path: Path, model: keras.Model, epochs_done: int) -> None:
+    with atomic(path) as partial:
+        np.savez(partial, epochs_done, *_variables(model))
+
+
+def restore_checkpoint(path: Path, model: keras.Model) -> int:
+    """Returns the number of epochs done."""
+    with np.load(path) as saved:
+        for place, variable in enumerate(_variables(model), start=1):
+            variable.assign(saved[f"arr_{place}"])
+        return int(saved["arr_0"])

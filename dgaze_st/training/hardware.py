@@ -1,7 +1,7 @@
 """Where, and in what precision, a network trains."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from typing import Any
 
@@ -10,35 +10,56 @@ from numpy._core._multiarray_umath import __cpu_features__
 
 from dgaze_st.core.choices import Precision
 from dgaze_st.core.console import say
-from dgaze_st.networks.twins import fuse_batch_norms, plain_twin, synchronise_batch_norms
+from dgaze_st.training.fusion import FusedAdam, fuse_batch_norms
 
 
 @contextmanager
 def training_scope(precision: str, batch_size: int) -> Iterator[None]:
     """Networks that are built inside take this precision, and are mirrored over the machine's GPUs."""
+    outer = keras.config.dtype_policy()
     if precision == Precision.MIXED and has_bfloat16():
         keras.config.set_dtype_policy("mixed_bfloat16")
     elif precision == Precision.MIXED:
-        say("  This processor has no bfloat16, which would be slower here, so the run stays in float32.")
+        say("  This hardware has no bfloat16, which would be slower here, so the run stays in float32.")
     try:
-        with ExitStack() as stack:
-            if strategy := _mirrored(batch_size):
-                stack.enter_context(strategy.scope())
+        with strategy.scope() if (strategy := _mirrored(batch_size)) else nullcontext():
             yield
     finally:
-        keras.config.set_dtype_policy("float32")
+        keras.config.set_dtype_policy(outer)
 
 
-def trainee(network: keras.Model, batch_size: int) -> keras.Model:
-    """The model to compile and fit in the network's place. The network is then saved with no optimizer."""
+def for_this_hardware(model: keras.Model, batch_size: int) -> keras.Model:
+    """The compiled model itself; or, with mixed precision on TensorFlow, a clone of it on fused kernels."""
     if _mirrored(batch_size):
-        return synchronise_batch_norms(network)
-    return fuse_batch_norms(network) if uses_fused_kernels() else plain_twin(network)
+        for layer in model._flatten_layers():
+            if isinstance(layer, keras.layers.BatchNormalization):
+                layer.synchronized = True  # It then sees the whole batch, as it does on one device.
+        return model
+    if keras.config.dtype_policy().name == "float32" or keras.backend.backend() != "tensorflow":
+        return model
+    clone, settings = fuse_batch_norms(model), dict(model._compile_config.config)
+    if type(model.optimizer) is keras.optimizers.Adam:
+        settings["optimizer"] = FusedAdam.from_config(model.optimizer.get_config())
+    clone.compile(**settings)
+    return clone
 
 
-def uses_fused_kernels() -> bool:
-    """With mixed precision on TensorFlow. Plain float32 runs on Keras's own layers and optimizer."""
-    return keras.config.dtype_policy().name != "float32" and keras.backend.backend() == "tensorflow"
+def has_bfloat16() -> bool:
+    """NVIDIA's GPUs have it from compute capability 8.0 (Ampere) on."""
+    if capabilities := _compute_capabilities():
+        return min(capabilities) >= 8
+    return bool(__cpu_features__.get("AVX512BF16"))
+
+
+def _compute_capabilities() -> list[float]:
+    if keras.backend.backend() == "jax":
+        import jax
+
+        return [float(getattr(each, "compute_capability", 0)) for each in jax.devices() if each.platform == "gpu"]
+    import tensorflow as tf
+
+    details = map(tf.config.experimental.get_device_details, tf.config.get_visible_devices("GPU"))
+    return [each.get("compute_capability", (0,))[0] for each in details]
 
 
 def gpu_names() -> list[str]:
@@ -59,7 +80,3 @@ def _strategy(names: tuple[str, ...]) -> Any:
 
     say(f"  Training on {len(names)} devices.")
     return tf.distribute.MirroredStrategy(names)
-
-
-def has_bfloat16() -> bool:
-    return bool(gpu_names()) or __cpu_features__.get("AVX512BF16", False)

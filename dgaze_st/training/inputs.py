@@ -1,4 +1,4 @@
-"""What networks are fed. A network asks for inputs by name, so one function serves every network, in any use."""
+"""What networks are fed. A network names its inputs, so any saved model can be fed from a data set or a video."""
 
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -9,8 +9,9 @@ import cv2
 import numpy as np
 import pandas as pd
 
-from dgaze_st.core.tables import HEAD_POSE
+from dgaze_st.core.tables import HEAD_POSE, OTHER_TARGETS, TARGETS
 from dgaze_st.core.threads import on_all_cores
+from dgaze_st.dataset.manifest import COLUMNS
 from dgaze_st.training.eye_patches import eye_pairs, patches, standardise
 from dgaze_st.vision.images import grey, read_image, resize
 
@@ -27,6 +28,13 @@ class Input:
     columns: list[str]
     """The manifest's columns that it cannot do without."""
     make: Callable[[pd.DataFrame, Shape], np.ndarray]
+
+
+def hide_truth(rows: pd.DataFrame) -> pd.DataFrame:
+    """All that training may know: no truth outside Set 3, nor any column from which it could be worked out."""
+    kept = rows.reindex(columns=[name for name in COLUMNS if name != "clamped"] + OTHER_TARGETS)
+    kept.loc[kept["split"] != "set3", TARGETS] = np.nan
+    return kept
 
 
 def image_of(crop: Crop) -> np.ndarray:

@@ -38,7 +38,7 @@ def input_shapes(network: keras.Model) -> dict[str, Shape]:
 
 
 def predict_values(network: keras.Model, rows: pd.DataFrame) -> np.ndarray:
-    """Each row's outputs, side by side; NaN where it lacks an input. One batch is in memory at a time."""
+    """Each row's outputs, side by side; NaN where it lacks an input. At most three batches are in memory."""
     shapes = input_shapes(network)
     able = np.flatnonzero(has_inputs(rows, shapes))
     values = np.full((len(rows), sum(output.shape[-1] for output in network.outputs)), np.nan)
@@ -68,8 +68,3 @@ def predict_points(network: keras.Model, rows: pd.DataFrame, zones: Sequence[str
     if "zone" in named and zones:
         table[ZONE] = pd.Series(np.array(zones)[named["zone"].argmax(axis=1)], rows.index).where(table["x"].notna())
     return table.round(2)
-
-
-def predict_rows(network: keras.Model, rows: pd.DataFrame, zones: Sequence[str] = ()) -> pd.DataFrame:
-    """The same beside each row's `sample_id`."""
-    return rows[["sample_id"]].join(predict_points(network, rows, zones))

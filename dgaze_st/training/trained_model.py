@@ -8,10 +8,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from dgaze_st.core.cache import file_stamps
 from dgaze_st.core.console import load_keras
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.files import PathLike, read_versioned_json
+from dgaze_st.core.identity import fingerprint
 from dgaze_st.core.runs import Run
 from dgaze_st.core.screen import Screen
 from dgaze_st.core.tables import POINT, read_table
@@ -69,7 +69,7 @@ class TrainedModel:
 
     def predict(self, rows: pd.DataFrame) -> pd.DataFrame:
         """`x`, `y` and perhaps `radius_px`, on the training data's screen. The rows' crops are paths or images."""
-        network = _network(self.path, file_stamps([self.path])[0])
+        network = _network(self.path, fingerprint(self.path))
         from dgaze_st.training.prediction import predict_points
 
         points = predict_points(network, rows, self.data.get("zones", ()))
@@ -79,10 +79,10 @@ class TrainedModel:
 
 
 @lru_cache(1)
-def _network(path: Path, _stamp: object) -> Any:
+def _network(path: Path, _fingerprint: str) -> Any:
     """Kept, so that a worker loads it once for all its trips."""
     load_keras()  # Late: PoG, and a trip that is measured already, need no TensorFlow.
-    from dgaze_st.networks.twins import fold_batch_norms
+    from dgaze_st.training.fusion import fold_batch_norms
     from dgaze_st.training.prediction import load_network
 
     return fold_batch_norms(load_network(path))

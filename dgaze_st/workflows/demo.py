@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from dgaze_st.core.choices import Faces
 from dgaze_st.core.console import say
 from dgaze_st.core.datasets import MANIFEST, Dataset
 from dgaze_st.core.files import SIGNATURE, PathLike, write_text
@@ -9,11 +10,10 @@ from dgaze_st.core.folders import claim_folder
 from dgaze_st.dataset.prepare import prepare
 from dgaze_st.dataset.synthetic.cabin import Cabin, is_drawn, write_cabin
 from dgaze_st.evaluation.report import report
-from dgaze_st.training.recipes import ST_GP, ST_GP_NS, ST_GP_PLUS, WS_GP, choose_recipe
-from dgaze_st.vision.landmark_model import download_landmark_model, find_landmark_model
-from dgaze_st.workflows.train import train
+from dgaze_st.vision.face_models import face_model
 
 SYNTHETIC_FOLDER = Path("runs/synthetic")
+_METHODS = ("st-gp", "st-gp-ns", "ws-gp", "st-gp-plus")
 _MARKER = "SYNTHETIC.txt"
 _NOTICE = "The data here is SYNTHETIC: drawn drivers. It shows how the methods work, not how well they do on DGAZE."
 
@@ -31,7 +31,7 @@ def synthetic_dataset(
         source,
         out,
         landmarks=landmarks,
-        models=(find_landmark_model() or download_landmark_model()) if landmarks else None,
+        models=face_model(Faces.DLIB).files[0] if landmarks else None,
     )
 
 
@@ -43,14 +43,13 @@ def dataset_or_synthetic(folder: PathLike | None, landmarks: bool = False) -> Da
 
 
 def demo(out: PathLike, iterations: int | None = None, epochs: int | None = None) -> None:
+    from dgaze_st.workflows.train import train  # Late: the synthetic data alone needs no Keras.
+
     out = Path(out)
     with claim_folder(out, _MARKER):
         write_text(out / _MARKER, f"This folder was {SIGNATURE}.\n{_NOTICE}\n")
         say(_NOTICE)
         dataset = synthetic_dataset(out)
-        recipes = [
-            choose_recipe(each.name, "demo", iterations=iterations, epochs=epochs)
-            for each in (ST_GP, ST_GP_NS, WS_GP, ST_GP_PLUS)
-        ]
-        report([train(recipe, dataset, out / recipe.name).folder for recipe in recipes], out / "report")
+        options = {"preset": "demo", "iterations": iterations, "epochs": epochs}
+        report([train(name, dataset, out / name, **options) for name in _METHODS], out / "report")
         say(_NOTICE)

@@ -11,16 +11,17 @@ from dgaze_st.core.datasets import Dataset
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.files import PathLike, write_record
 from dgaze_st.core.folders import claim_folder
+from dgaze_st.core.plots import save_figure
+from dgaze_st.core.screen import Screen
 from dgaze_st.core.tables import POINT, spreadsheet_safe, write_table
 from dgaze_st.dataset.objects import dgaze_objects, read_objects
 from dgaze_st.evaluation.errors import median_predictions, paired
-from dgaze_st.evaluation.figures import save_figure
+from dgaze_st.evaluation.figures import against_truth
 from dgaze_st.evaluation.fixated import fixated_classes, object_accuracy
-from dgaze_st.evaluation.scatter import against_truth
 from dgaze_st.evaluation.scoring import score_each
 from dgaze_st.evaluation.tables import markdown
 from dgaze_st.gaze.pog_labels import PogLabels, pog_labels
-from dgaze_st.labels.training_table import hide_truth
+from dgaze_st.training.inputs import hide_truth
 
 _RECORD = "pog.json"
 
@@ -44,7 +45,7 @@ def run_pog(
     origin = {name: round(value, 1) for name, value in chosen.origin._asdict().items()}
     both = paired(chosen.table, rows)
     correlation = {axis: round(float(both[axis].corr(both[f"{axis}_true"])), 3) for axis in POINT if len(both) > 1}
-    accuracy = _object_accuracies(rows, labels, objects)
+    accuracy = _object_accuracies(rows, labels, objects, dataset.screen)
     with claim_folder(out, _RECORD):
         record = {"forward": forward, "literal": literal, "origin": origin, "origin_fitted": chosen.fitted}
         write_record(
@@ -70,11 +71,13 @@ def run_pog(
     return metrics
 
 
-def _object_accuracies(rows: pd.DataFrame, labels: Mapping[Forward, PogLabels], path: PathLike | None) -> pd.DataFrame:
+def _object_accuracies(
+    rows: pd.DataFrame, labels: Mapping[Forward, PogLabels], path: PathLike | None, screen: Screen
+) -> pd.DataFrame:
     """Equation 3.5 in both settings, from the user's objects or else from DGAZE's own boxes."""
     rows = rows.assign(road_frame=rows.get("road_frame", rows["frame"]))
     if path:
-        objects = read_objects(Path(path))
+        objects = read_objects(Path(path), screen)
     else:
         objects = dgaze_objects(rows.assign(frame=rows["road_frame"])).drop_duplicates()
     if objects.empty:

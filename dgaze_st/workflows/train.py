@@ -1,94 +1,153 @@
 """`train`: a method's iterations, each scored as it ends."""
 
-import json
 import sys
-from collections.abc import Iterator
-from dataclasses import asdict
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from importlib.metadata import distributions
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from dgaze_st import __version__
-from dgaze_st.core.console import load_keras, say
-from dgaze_st.core.datasets import Dataset, crops_prefix
-from dgaze_st.core.errors import UserError
-from dgaze_st.core.files import PathLike, file_digest, write_record
+from dgaze_st.core.checks import check_count, check_seed
+from dgaze_st.core.console import say
+from dgaze_st.core.datasets import Dataset
+from dgaze_st.core.errors import MissingInputError, UserError
+from dgaze_st.core.files import PathLike, write_record
 from dgaze_st.core.folders import claim_folder, refuse_other_settings
+from dgaze_st.core.identity import fingerprint
 from dgaze_st.core.runs import FORMAT_VERSION, RECORD, Run
-from dgaze_st.core.tables import read_table
-from dgaze_st.evaluation.scoring import score_run
+from dgaze_st.evaluation.report import report
+from dgaze_st.evaluation.scoring import score_lines, score_run
 from dgaze_st.gaze.angles import gaze_angles
 from dgaze_st.gaze.camera import describe_camera
-from dgaze_st.labels.training_table import hide_truth
-from dgaze_st.networks.encoder_file import locate_encoder
-from dgaze_st.networks.pretrained import RESNET_18
-from dgaze_st.training.job import Job
-from dgaze_st.training.settings import Recipe
+from dgaze_st.gaze.pog_labels import pog_labels
+from dgaze_st.methods import choose_recipe
+from dgaze_st.methods.mtgls.encoder_file import EncoderCard, locate_encoder
+from dgaze_st.training.fitting import start_afresh
+from dgaze_st.training.hardware import training_scope
+from dgaze_st.training.inputs import hide_truth
+from dgaze_st.training.iteration import Iteration
+from dgaze_st.training.pretrained import RESNET_18
+from dgaze_st.training.pseudo_labels import refuse_edited_input
+from dgaze_st.training.recipe import Recipe
 
 _LIBRARIES = {"keras", "tensorflow", "jax", "numpy", "pandas", "scipy", "opencv-python-headless", "opencv-python"}
 
 
-def train(
-    recipe: Recipe,
+def train(recipe: Recipe | str, dataset: Dataset | PathLike, out: PathLike, **options: Any) -> Run:
+    """Train one method on a data set, into the folder `out`. Run again, it goes on where it stopped.
+
+        run = train("st-gp", "data/dgaze", "runs/st-gp", preset="quick", iterations=5)
+
+    The options are those of `dgaze-st train`, and any field of `Recipe`.
+    """
+    for iteration in iterations(recipe, dataset, out, **options):
+        iteration.save_and_predict(iteration.recipe.learn(iteration))
+        iteration.write_pseudo_labels(iteration.recipe.pseudo_label(iteration))
+    return Run(Path(out))
+
+
+def iterations(
+    recipe: Recipe | str,
     dataset: Dataset | PathLike,
     out: PathLike,
     *,
+    preset: str | None = None,
     seed: int = 0,
     iteration: int | None = None,
     keep_models: int | None = None,
     weights: PathLike | None = None,
     encoder: PathLike | None = None,
-) -> Run:
-    """Run the recipe's iterations that `out` does not have yet, or only the one numbered `iteration`.
+    **settings: Any,
+) -> Iterator[Iteration]:
+    """For a loop of your own: each `Iteration` that `out` does not have yet, or only the one numbered `iteration`.
 
-    An MTGLS recipe pre-trains first, unless it is given an `encoder`.
+    It takes the arguments of `train`. The folder is locked while the loop runs, each iteration is seeded before it is
+    yielded, and it is scored when the loop asks for the next.
     """
+    if isinstance(recipe, str):
+        recipe = choose_recipe(recipe, preset, **settings)
+    elif preset or settings:
+        recipe = recipe.at(preset, **settings) if preset else recipe.changed(recipe.name, **settings)
+    for option, count in (("--iteration", iteration), ("--keep-models", keep_models)):
+        check_count(option, 1 if count is None else count)
+    dataset = Dataset.open(dataset)
+    first = _first_iteration(recipe, dataset, Run(Path(out)), check_seed(seed), keep_models, weights, encoder)
+    run, truth = first.run, dataset.usable_rows()
+    with claim_folder(run.folder, RECORD):
+        numbers = _numbers_to_run(run, recipe, iteration)
+        _record(first, dataset, max(numbers, default=0))
+        if not numbers:
+            say(f"{run.folder} is finished up to iteration {len(run.finished_iterations())}; nothing is left to do.")
+            score_run(run, truth, first.pog, dataset.screen, recipe.calibration_frames)
+        for number in numbers:
+            start_afresh(seed, number)
+            with training_scope(recipe.precision, recipe.batch_size):
+                yield replace(first, number=number, forecast_until=numbers[-1] if number == numbers[0] else None)
+            files = run.iteration(number)
+            if not files.done:
+                raise UserError(f"Iteration {number} wrote no {files.pseudo_labels}: call its write_pseudo_labels.")
+            if keep_models and (files.final or not files.validation.exists()):  # Validation may go back to a model.
+                for old in run.finished_iterations()[:-keep_models]:
+                    old.model.unlink(missing_ok=True)
+            score_run(run, truth, first.pog, dataset.screen, recipe.calibration_frames)
+            say("\n".join(score_lines(run, number)))
+            if files.final:
+                break
+
+
+def run_study(recipes: Mapping[str, Recipe], dataset: Dataset | PathLike, out: Path, **options: Any) -> None:
+    """Train each recipe in its own folder, and report on all. One whose inputs the data lacks is left out, aloud."""
+    dataset, runs, left_out = Dataset.open(dataset), [], []
+    for name, recipe in recipes.items():
+        try:
+            runs.append(train(recipe, dataset, out / name, **options))
+        except MissingInputError as error:
+            left_out.append(error)
+    if not runs:
+        raise left_out[0]
+    report(runs, out / "report")
+    for reason in left_out:
+        say(f"Left out: {reason}")
+
+
+def _first_iteration(
+    recipe: Recipe,
+    dataset: Dataset,
+    run: Run,
+    seed: int,
+    keep_models: int | None,
+    weights: PathLike | None,
+    encoder: PathLike | None,
+) -> Iteration:
+    """Checked, so that nothing is written for data that the method cannot use."""
     if encoder and not (recipe.pretraining and not recipe.without):
         raise UserError(
             "--encoder goes with an MTGLS recipe that leaves nothing out. st-gp-plus takes one as --weights."
         )
-    dataset = Dataset.open(dataset)
-    run, rows = Run(Path(out)), dataset.usable_rows()
-    job = Job(
-        recipe,
-        hide_truth(rows),
-        dataset.screen,
-        crops_prefix(dataset.folder),
-        run,
-        seed,
-        keep_models,
-        RESNET_18.locate(weights) if weights else None,
-        locate_encoder(Path(encoder))[0] if encoder else None,
-    )
-    angle_sources = sorted(set(gaze_angles(job.rows)["angle_source"].dropna()) - {""})
-    job.check()
-    pog = job.pog if angle_sources else None
-    with claim_folder(run.folder, RECORD):
-        numbers = _iterations_to_run(run, recipe, iteration)
-        _record(job, dataset, angle_sources, max(numbers, default=0))
-        if not numbers:
-            say(f"{run.folder} is finished up to iteration {len(run.finished_iterations())}; nothing is left to do.")
-            score_run(run, rows, pog, dataset.screen, recipe.calibration_frames)
-        for number in numbers:
-            load_keras()  # Late, so that a refusal need not wait for it.
-            from dgaze_st.training.loop import run_iteration
-
-            run_iteration(job, number, numbers[-1] if number == numbers[0] else None)
-            score_run(run, rows, pog, dataset.screen, recipe.calibration_frames)
-            say("\n".join(_result_lines(run, number)))
-            if run.iteration(number).final:
-                break
-    return run
+    rows, pog = hide_truth(dataset.usable_rows()), None
+    starts = RESNET_18.locate(weights) if weights else None, locate_encoder(Path(encoder))[0] if encoder else None
+    for path in filter(None, starts):
+        if card := EncoderCard.read(path):
+            card.refuse_unseen(path, rows)
+    if gaze_angles(rows)["yaw_deg"].notna().any():
+        pog = pog_labels(rows, dataset.screen, recipe.forward, recipe.fov_deg, recipe.literal).table
+    first = Iteration(recipe, 1, rows, pog, dataset.screen, dataset.folder, run, seed, *starts, keep_models)
+    first.check()
+    return first
 
 
-def _iterations_to_run(run: Run, recipe: Recipe, only: int | None) -> list[int]:
+def _numbers_to_run(run: Run, recipe: Recipe, only: int | None) -> list[int]:
     done = len(run.finished_iterations())
     if run.iteration(done + 2).train.exists():
         raise UserError(
             f"{run.iteration(done + 1).pseudo_labels} is missing, but later iterations were made from it. "
             "Put it back, or delete the later iterations' folders."
         )
+    for number in range(2, min(done, only or done) + 1):
+        refuse_edited_input(run, number)
     if done and run.iteration(done).final:
         return []
     if only is None:
@@ -103,59 +162,38 @@ def _iterations_to_run(run: Run, recipe: Recipe, only: int | None) -> list[int]:
     return [only] if only > done else []
 
 
-def _record(job: Job, dataset: Dataset, angle_sources: list[str], last: int) -> None:
+def _record(first: Iteration, dataset: Dataset, last: int) -> None:
     """Write `recipe.json`, unless the folder holds work with other settings. Only the iterations may grow."""
-    run = job.run
-    settings = asdict(job.recipe) | {
-        name: file_digest(path) for name in ("encoder", "weights") if (path := getattr(job, name))
-    }
-    iterations = max(settings.pop("iterations"), last, len(run.finished_iterations()))
+    run, rows = first.run, first.rows
+    starts = {name: fingerprint(path) for name in ("encoder", "weights") if (path := getattr(first, name))}
+    settings = first.recipe.settings() | starts
+    count = max(settings.pop("iterations"), last, len(run.finished_iterations()))
     if any(run.folder.glob("*/history.csv")) or run.iteration(1).done:
         stored = run.record()
-        if stored["data_hash"] != dataset.data_hash:
+        if not dataset.matches(stored["data_hash"]):
             raise UserError(
                 f"{run.folder} was trained on other data than {dataset.folder} holds. Choose another --out."
             )
-        wanted = {"encoder": None, **settings, "seed": job.seed}
-        # A setting that the run does not record is newer than the run, which then had its default.
-        defaults = json.loads(json.dumps(asdict(Recipe("", ""))))
-        refuse_other_settings(run.folder, defaults | stored["settings"] | {"seed": stored["seed"]}, wanted)
+        wanted = {"encoder": None, **settings, "seed": first.seed}
+        refuse_other_settings(run.folder, stored["settings"] | {"seed": stored["seed"]}, wanted)
         settings = stored["settings"] | settings  # Only the first round needs --weights.
     libraries = {each.name: each.version for each in distributions() if each.name in _LIBRARIES}
+    angle_sources = pd.Series() if first.pog is None else first.pog["angle_source"].dropna()
     record = {
-        "settings": settings | {"iterations": iterations},
-        "seed": job.seed,
+        "settings": settings | {"iterations": count},
+        "seed": first.seed,
         "data_hash": dataset.data_hash,
         "data": {
             "name": dataset.folder.resolve().name,
             "screen": dataset.screen,
             "synthetic": dataset.synthetic,
             "folder": str(dataset.folder.resolve()),
-            "landmarks": dataset.landmarks or bool(job.rows["left_eye"].notna().any()),
-            "angle_sources": angle_sources,
-            "zones": job.zones,
-            "camera": describe_camera(job.rows[job.rows["split"] != "unseen"]),
+            "landmarks": dataset.landmarks or bool(rows["left_eye"].notna().any()),
+            "faces": dataset.faces,
+            "angle_sources": sorted(set(angle_sources) - {""}),
+            "zones": first.zones,
+            "camera": describe_camera(rows[rows["split"] != "unseen"]),
         },
         "versions": {"dgaze_st": __version__, "python": sys.version.split()[0], **dict(sorted(libraries.items()))},
     }
     write_record(run.folder / RECORD, FORMAT_VERSION, record)
-
-
-def _result_lines(run: Run, number: int) -> Iterator[str]:
-    metrics, references = read_table(run.metrics), read_table(run.references)
-    if metrics.empty:
-        yield f"  No true points to score against; {run.pog_agreement} has the agreement with PoG."
-    else:
-        median: pd.Series = references[references["predictor"] == "median"].set_index("split")["mae_px"]
-        scores = [
-            f"{row.split} {row.mae_px:.1f}" + (f" (median {median[row.split]:.0f})" if row.split in median else "")
-            for row in metrics[metrics["iteration"] == number].itertuples()
-        ]
-        yield f"  MAE in px: {', '.join(scores)}"
-    for path, title, column, form in (
-        (run.direction_metrics, "Direction error in degrees", "error_deg", ".2f"),
-        (run.zone_metrics, "Zone accuracy", "accuracy", ".1%"),
-    ):
-        if path.exists():
-            by_split = read_table(path).set_index("split")[column]
-            yield f"  {title}: {', '.join(f'{split} {value:{form}}' for split, value in by_split.items())}"

@@ -1,20 +1,20 @@
 """Each faster way gives what the plain way gives."""
 
 import json
-from functools import partial
 
 import keras
 import numpy as np
 import pytest
+import tensorflow as tf
 from tensorflow.keras.preprocessing.image import ImageDataGenerator
 
 from builders import portrait, python, tiny
 from dgaze_st.core.tables import read_table
-from dgaze_st.networks.mtgls import build_encoder, pair_features
-from dgaze_st.networks.thesis_cnn import build_thesis_cnn
-from dgaze_st.networks.twins import fold_batch_norms, fuse_batch_norms, plain_twin
-from dgaze_st.training import hardware, optimizers, prediction
-from dgaze_st.training.augmentation import transform
+from dgaze_st.methods.mtgls.networks import build_encoder, pair_features
+from dgaze_st.methods.thesis.augmentation import transform
+from dgaze_st.methods.thesis.cnn import build_thesis_cnn
+from dgaze_st.training import hardware, prediction
+from dgaze_st.training.fusion import FusedAdam, fold_batch_norms, fuse_batch_norms
 from dgaze_st.vision.images import resize
 from dgaze_st.workflows.train import train
 
@@ -47,9 +47,9 @@ def test_folding_batch_norms_changes_no_answer(nested):
 
 def test_a_step_with_fused_batch_norms_equals_a_plain_one():
     images, labels, weights = RNG.random((4, 8, 8, 3)), RNG.random((4, 2)), []
-    for twin in (plain_twin, fuse_batch_norms):
+    for fuse in (lambda plain: plain, fuse_batch_norms):
         keras.utils.set_random_seed(0)
-        model = twin(network := build_thesis_cnn((8, 8)))
+        model = fuse(network := build_thesis_cnn((8, 8)))
         model.compile(keras.optimizers.SGD(0.1), "mse")
         model.train_on_batch(images, labels)
         weights.append(network.get_weights())
@@ -57,12 +57,11 @@ def test_a_step_with_fused_batch_norms_equals_a_plain_one():
         np.testing.assert_allclose(fused, plain, atol=1e-4)
 
 
-def test_fused_adam_equals_keras(monkeypatch):
+def test_fused_adam_equals_keras():
     kernels = []
-    for fused in (False, True):
-        monkeypatch.setattr(optimizers, "uses_fused_kernels", partial(bool, fused))
+    for adam in (keras.optimizers.Adam, FusedAdam):
         model = keras.Sequential([keras.Input((2,)), keras.layers.Dense(2, kernel_initializer="ones")])
-        model.compile(optimizers.build_optimizer("adam", 0.1), "mse")
+        model.compile(adam(0.1), "mse")
         for step in range(5):
             model.train_on_batch(np.array([[1.0, step]]), np.array([[3.0, -step]]))
         kernels.append(model.get_weights()[0])
@@ -85,26 +84,38 @@ def test_mixed_precision_learns_and_keeps_the_last_layer_in_float32(squares, tmp
     assert abs(prediction.predict_points(network, squares.usable_rows()) - stored).mean(axis=None) < 10
 
 
+@pytest.mark.parametrize(("capabilities", "expected"), [([(7, 5)], False), ([(8, 0)], True), ([(9, 0), (7, 0)], False)])
+def test_only_gpus_from_ampere_on_have_bfloat16(capabilities, expected, monkeypatch):
+    monkeypatch.setattr(tf.config, "get_visible_devices", lambda _: capabilities)
+    monkeypatch.setattr(tf.config.experimental, "get_device_details", lambda gpu: {"compute_capability": gpu})
+    assert hardware.has_bfloat16() == expected
+
+
+def test_float32_on_one_device_fits_the_model_itself():
+    model = build_thesis_cnn((8, 8))
+    assert hardware.for_this_hardware(model, 32) is model
+
+
 TWO_DEVICES = """
 import json, sys, numpy as np, tensorflow as tf
 cpu = tf.config.list_physical_devices("CPU")[0]
 tf.config.set_visible_devices([], "GPU")
 tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
 import keras
-from dgaze_st.training.hardware import trainee, training_scope
-from dgaze_st.training.generator import SampleWeightHolder
-from dgaze_st.training.losses import weighted_mae_loss_wrapper
-from dgaze_st.training.recipes import choose_recipe
+from dgaze_st.training.hardware import for_this_hardware, training_scope
+from dgaze_st.methods.thesis.generator import SampleWeightHolder
+from dgaze_st.methods.thesis.generator import weighted_mae_loss_wrapper
+from dgaze_st.methods import choose_recipe
 from dgaze_st.workflows.train import train
 
 with training_scope("float32", 4):
     dense = keras.layers.Dense(2, use_bias=False, kernel_initializer="zeros")
     norm = keras.layers.BatchNormalization(epsilon=0, scale=False, center=False)
-    model = trainee(keras.Sequential([keras.Input((1,)), norm, dense]), 4)
+    model = keras.Sequential([keras.Input((1,)), norm, dense])
     model.compile(keras.optimizers.SGD(1.0), weighted_mae_loss_wrapper(SampleWeightHolder()))
     batch = [[1], [1], [-1], [-1]], [[10, 20], [30, 40], [50, 60], [70, -80]], [0.9, 0.9, 0.1, 0.9]
     batches = (tuple(np.array(each, "float32") for each in batch) for _ in range(3))
-    fitted = model.fit(batches, steps_per_epoch=1, shuffle=False, verbose=0)
+    fitted = for_this_hardware(model, 4).fit(batches, steps_per_epoch=1, shuffle=False, verbose=0)
 train(choose_recipe("st-gp", "demo", epochs=2, steps_per_epoch=2, image_px=8, iterations=1), sys.argv[1], sys.argv[2])
 replicas = model.distribute_strategy.num_replicas_in_sync
 print(json.dumps([replicas, fitted.history["loss"][0], dense.kernel.numpy().tolist()]))
@@ -118,4 +129,4 @@ def test_equation_4_5_and_its_gradient_are_exact_on_two_devices(squares, tmp_pat
     assert replicas == 2
     assert loss == pytest.approx((0.9 * 30 + 0.9 * 70 + 0.1 * 110 + 0.9 * 150) / 4)
     np.testing.assert_allclose(kernel, [[(0.9 + 0.9 - 0.1 - 0.9) / 4, (0.9 + 0.9 - 0.1 + 0.9) / 4]], rtol=1e-5)
-    assert len(read_table(tmp_path / "iteration_01/pseudo_labels.csv")) == 50
+    assert len(read_table(tmp_path / "iteration_01/pseudo_labels.csv")) == 25 + 8

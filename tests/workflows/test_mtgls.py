@@ -1,28 +1,29 @@
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import keras
 import numpy as np
 import pandas as pd
 import pytest
+from safetensors.numpy import save_file
 
-from builders import drawn, files_in, tiny_mtgls, tiny_plus, write_video
+from builders import drawn, tiny_mtgls, tiny_plus, write_video
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.runs import Iteration
+from dgaze_st.core.runs import IterationFiles
 from dgaze_st.core.tables import read_table
 from dgaze_st.dataset.prepare import prepare
 from dgaze_st.dataset.splits import person_folds
 from dgaze_st.evaluation.report import report
 from dgaze_st.gaze.directions import angle_between_deg, to_angles_deg, to_vectors
-from dgaze_st.labels.auxiliary import NAMES
-from dgaze_st.networks.pretrained import read_tensors
-from dgaze_st.networks.resnet import torch_weights
+from dgaze_st.methods.mtgls.labels import NAMES
+from dgaze_st.methods.mtgls.pretraining import fit_encoder, pretrain
+from dgaze_st.methods.mtgls.settings import choose_pretraining
 from dgaze_st.training import fitting
-from dgaze_st.training.pretraining import fit_encoder
-from dgaze_st.training.recipes import choose_pretraining
+from dgaze_st.training.pretrained import read_tensors
+from dgaze_st.training.resnet import torch_weights
 from dgaze_st.vision.images import write_image
 from dgaze_st.workflows.apply import apply
-from dgaze_st.workflows.pretrain import pretrain
 from dgaze_st.workflows.train import train
 
 SMALL = {"stages": 1, "patch_px": (16, 24)}
@@ -59,9 +60,7 @@ def eyes(table):
 
 @pytest.fixture(scope="module")
 def encoder(eyes):
-    return pretrain(
-        choose_pretraining("demo", epochs=1, steps_per_epoch=300, **SMALL), eyes, eyes.folder.with_name("encoder")
-    )
+    return pretrain(eyes, eyes.folder.with_name("encoder"), "demo", epochs=1, steps=300, **SMALL)
 
 
 @pytest.mark.parametrize("name", ["probe", "finetune", "knn"])
@@ -101,16 +100,16 @@ def test_learned_labels_end_nearer_the_truth_than_they_began(eyes, tmp_path):
     noisy = np.full((len(truth), len(NAMES)), np.nan, np.float32)
     noisy[:, :3] = to_vectors(truth + np.random.default_rng(0).normal(0, 8, truth.shape))
     settings = choose_pretraining("demo", epochs=1, steps_per_epoch=400, **SMALL)
-    _, learned = fit_encoder(rows, noisy, settings, Iteration(0, tmp_path), 0)
+    _, learned = fit_encoder(rows, noisy, settings, IterationFiles(0, tmp_path), 0)
     before, after = (angle_between_deg(to_angles_deg(each[:, :3]), truth).mean() for each in (noisy, learned))
     print(f"The labels' error: {before:.1f} degrees before, {after:.1f} after")
     assert after < 0.7 * before
 
 
 def test_pre_training_resumes_and_sees_no_truth_and_no_unseen_driver(eyes, tmp_path, monkeypatch):
-    whole = pretrain(TINY, eyes, tmp_path / "whole")
+    whole = pretrain(eyes, tmp_path / "whole", TINY)
     spoiled = eyes.manifest.assign(x=1.0, y=2.0, gaze_yaw_deg=3.0, zone="z")
-    spoiled.loc[spoiled["split"] == "unseen", ["face", "left_eye", "right_eye"]] = "gone.png"
+    spoiled.loc[spoiled["split"] == "unseen", ["face", "left_eye", "right_eye"]] = "dataset.json"  # No image.
     save = fitting.save_checkpoint
 
     def save_and_stop(*arguments):
@@ -119,12 +118,20 @@ def test_pre_training_resumes_and_sees_no_truth_and_no_unseen_driver(eyes, tmp_p
 
     monkeypatch.setattr(fitting, "save_checkpoint", save_and_stop)
     with pytest.raises(KeyboardInterrupt):
-        pretrain(TINY, replace(eyes, manifest=spoiled), tmp_path / "stopped")
-    assert files_in(pretrain(TINY, replace(eyes, manifest=spoiled), tmp_path / "stopped").parent) == files_in(
-        whole.parent
-    )
+        pretrain(replace(eyes, manifest=spoiled), tmp_path / "stopped", TINY)
+    stopped = pretrain(replace(eyes, manifest=spoiled), tmp_path / "stopped", TINY)
+    for name in ("encoder.safetensors", "history.csv", "labels.csv"):
+        assert stopped.with_name(name).read_bytes() == whole.with_name(name).read_bytes()
     with pytest.raises(UserError, match="epochs is 2 there"):
-        pretrain(replace(TINY, epochs=3), eyes, tmp_path / "whole")
+        pretrain(eyes, tmp_path / "whole", TINY, epochs=3)
+
+
+def test_other_weights_of_the_same_name_are_refused(eyes, encoder, tmp_path):
+    start = Path(shutil.copy(encoder, tmp_path / "start.safetensors"))
+    pretrain(eyes, tmp_path / "out", TINY, epochs=1, weights=start)
+    save_file({key: value + 1 for key, value in read_tensors(encoder).items()}, start)
+    with pytest.raises(UserError, match="other settings: weights"):
+        pretrain(eyes, tmp_path / "out", TINY, epochs=1, weights=start)
 
 
 def test_an_encoder_that_saw_an_unseen_driver_is_refused(eyes, encoder, tmp_path):

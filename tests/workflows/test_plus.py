@@ -3,9 +3,11 @@
 import json
 from dataclasses import replace
 
+import keras
 import numpy as np
 import pandas as pd
 import pytest
+from safetensors.numpy import save_file
 
 from builders import drawn, tiny, tiny_plus, write_video
 from dgaze_st.core.datasets import Dataset
@@ -13,7 +15,8 @@ from dgaze_st.core.errors import UserError
 from dgaze_st.core.tables import read_table
 from dgaze_st.dataset.prepare import prepare
 from dgaze_st.dataset.synthetic.cabin import Cabin, write_cabin
-from dgaze_st.training.recipes import choose_recipe
+from dgaze_st.methods import choose_recipe
+from dgaze_st.training.resnet import resnet_features, torch_weights
 from dgaze_st.vision.images import write_image
 from dgaze_st.workflows.apply import apply
 from dgaze_st.workflows.calibrate import calibrate
@@ -134,3 +137,35 @@ def test_a_baseline_learns_runs_in_apply_and_names_what_it_lacks(name, off_centr
 def test_an_option_of_another_recipe_is_refused():
     with pytest.raises(UserError, match="--without alignment does not apply to st-gp"):
         tiny("st-gp", without=("alignment",))
+
+
+def test_without_adds_to_what_the_preset_leaves_out():
+    assert choose_recipe("st-gp-plus", "demo", without=["alignment"]).without == ("alignment", "pretraining")
+
+
+def test_the_next_round_trains_on_exactly_what_the_file_says(plus_run):
+    written = read_table(plus_run.iteration(1).pseudo_labels)[["sample_id", "x", "y"]]
+    taught = read_table(plus_run.iteration(2).train).query("label_source == 'model'")[list(written)]
+    assert taught.to_numpy().tolist() == written.to_numpy().tolist()
+
+
+def test_it_starts_from_the_pretrained_weights(off_centre, tmp_path):
+    """At a rate of 0 the kernels stay as they were loaded: the file's three colours, added up."""
+    rng, patch = np.random.default_rng(0), keras.Input((32, 48, 3))
+    shapes = torch_weights(keras.Model(patch, resnet_features(patch, 18, stages=2)))
+    tensors = {key: rng.uniform(0.01, 0.02, value.shape).astype("float32") for key, value in shapes.items()}
+    save_file(tensors, tmp_path / "model.safetensors")
+    sizes = {"iterations": 1, "epochs": 1, "steps": 1, "batch_size": 2, "learning_rate": 0}
+    run = train("st-gp-plus", off_centre, tmp_path / "run", preset="quick", weights=tmp_path, **sizes)
+    trunk = torch_weights(keras.saving.load_model(run.iteration(1).model).get_layer("trunk"))
+    np.testing.assert_allclose(trunk["conv1.weight"], tensors["conv1.weight"].sum(axis=1, keepdims=True), rtol=1e-5)
+    np.testing.assert_array_equal(trunk["layer2.1.conv2.weight"], tensors["layer2.1.conv2.weight"])
+
+
+def test_the_baselines_weight_decay_shrinks_a_weight_that_the_labels_leave_alone(off_centre, tmp_path):
+    """The head's pose never varies here, so its weights get no other gradient."""
+    level = replace(off_centre, manifest=off_centre.manifest.assign(head_pitch_deg=0, head_yaw_deg=0, head_roll_deg=0))
+    sizes = {"preset": "demo", "epochs": 1, "batch_size": 2, "inputs": ["head_pose"]}
+    runs = [train("i-dgaze", level, tmp_path / str(steps), steps=steps, **sizes) for steps in (1, 21)]
+    early, late = (keras.saving.load_model(run.iteration(1).model).trainable_weights[0].numpy() for run in runs)
+    assert abs(early).mean() - abs(late).mean() == pytest.approx(20 * 0.001, rel=0.2)  # Adam moves it by the rate.

@@ -1,3 +1,4 @@
+import json
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +16,7 @@ from dgaze_st.core.tables import read_table
 from dgaze_st.dataset.prepare import prepare
 from dgaze_st.evaluation.report import report
 from dgaze_st.training import fitting
-from dgaze_st.workflows.train import train
+from dgaze_st.workflows.train import iterations, train
 
 
 def csv_files(run):
@@ -34,9 +35,10 @@ def test_algorithm_1(st_gp_run, squares):
     assert third.value_counts(["split", "label_source"]).to_dict() == {("set1", "model"): 25, ("set2", "pog"): 8}
     assert third["sample_id"].is_unique
     assert set(second["sample_id"]) != set(third["sample_id"])
-    taught = read_table(st_gp_run.iteration(2).pseudo_labels).merge(third[:25], on=["sample_id", "x", "y", "face"])
-    assert len(taught) == 25
-    assert (squares.folder / taught["face"][0]).is_file()
+    written = read_table(st_gp_run.iteration(2).pseudo_labels)
+    pd.testing.assert_frame_equal(written, third[list(written)])
+    assert len(st_gp_run.predictions(2).merge(third[:25], on=["sample_id", "x", "y"])) == 25
+    assert (squares.folder / written["face"][0]).is_file()
 
 
 def test_algorithms_2_and_3(squares, tmp_path):
@@ -101,14 +103,86 @@ def test_spoiling_all_truth_outside_set_3_changes_no_pseudo_label(st_gp_run, squ
     assert read_table(run.metrics)["mae_px"][0] != read_table(st_gp_run.metrics)["mae_px"][0]
 
 
-def test_the_next_round_reads_edited_labels(after_one, squares):
+def test_the_next_round_trains_on_what_the_edited_file_says(after_one, squares):
     path = after_one.iteration(1).pseudo_labels
-    edited = read_table(path).assign(x=12.5)[::-2]
-    edited.to_csv(path, sep=";", decimal=",")
+    written = read_table(path)
+    (added, *_) = sorted(set(squares.manifest.query("split == 'set2'")["sample_id"]) - set(written["sample_id"]))
+    edited = written.drop([0, 25])  # One of the model's rows, and one of PoG's.
+    edited.loc[[1, 26], "x"] = 12.5
+    edited.loc[[2, 27], ["x", "y"]] = np.nan
+    edited.loc[99] = pd.Series({"sample_id": added, "x": 3.0, "y": 4.0})
+    edited[::-1].to_csv(path, sep=";", decimal=",")
     train(tiny("st-gp"), squares, after_one.folder)
-    taught = read_table(after_one.iteration(2).train).query("label_source == 'model'")
-    assert set(taught["x"]) == {12.5}
-    assert set(taught["sample_id"]) < set(edited["sample_id"])
+    taught, columns = read_table(after_one.iteration(2).train), ["sample_id", "x", "y"]
+    assert taught[columns].to_numpy().tolist() == edited.dropna(subset="x")[columns].to_numpy().tolist()
+    assert list(taught["label_source"]) == ["edited", *["model"] * 22, "edited", *["pog"] * 5, "edited"]
+
+    train(tiny("st-gp"), squares, after_one.folder, iteration=2)
+    edited.to_csv(path)  # Saved again, with the same points.
+    train(tiny("st-gp"), squares, after_one.folder)
+    edited[1:].to_csv(path)
+    train(tiny("st-gp"), squares, after_one.folder, iteration=1)
+    with pytest.raises(UserError, match="has been edited since iteration 2 was trained"):
+        train(tiny("st-gp"), squares, after_one.folder, iteration=2)
+
+
+@pytest.mark.parametrize(
+    ("row", "message"), [("d/images/000000,1,2", "line 2: this sample is of an unseen"), ("", "nothing to train on")]
+)
+def test_an_edit_that_cannot_be_trained_on_is_refused(after_one, squares, row, message):
+    after_one.iteration(1).pseudo_labels.write_text(f"sample_id,x,y\n{row}")
+    with pytest.raises(UserError, match=message):
+        train(tiny("st-gp"), squares, after_one.folder)
+
+
+def test_a_run_of_format_version_1_goes_on_as_algorithm_1(after_one, st_gp_run, squares):
+    """There, the file had the model's points for all of Sets 1 and 2."""
+    files, record = after_one.iteration(1), after_one.record()
+    expected = read_table(st_gp_run.iteration(2).train).set_index("sample_id")[["x", "y"]]
+    old = after_one.predictions()[squares.manifest["split"].isin(["set1", "set2"])].set_index("sample_id")
+    changed, deleted = expected.index[-2:]
+    old, expected = old.drop(deleted), expected.drop(deleted)
+    old.loc[changed, "x"] = expected.loc[changed, "x"] = 5.0
+    old.to_csv(files.pseudo_labels)
+    files.labels_as_written.unlink()
+    settings = {name: value for name, value in record["settings"].items() if name not in ("fov_deg", "literal")}
+    record |= {"format_version": 1, "settings": settings | {"network": "thesis_cnn", "parts": []}}
+    (after_one.folder / "recipe.json").write_text(json.dumps(record))
+    train(tiny("st-gp"), squares, after_one.folder)
+    pd.testing.assert_frame_equal(read_table(after_one.iteration(2).train).set_index("sample_id")[["x", "y"]], expected)
+
+
+def test_pogs_settings_reach_training(tmp_path):
+    """Most faces look ahead, and the last ten 20 degrees to the right."""
+    angles = {"pitch_deg": 0.0, "yaw_deg": np.repeat([0.0, 20], [30, 10])}
+    dataset = prepare(crop_table(tmp_path / "source", ["a"], 40, x=np.nan, y=np.nan, **angles), tmp_path / "data")
+    turn = np.radians(20)
+    for number, (options, x) in enumerate(
+        [
+            ({"fov": 90}, 960 + 960 * np.tan(turn)),
+            ({"fov": 120}, 960 + 960 / np.sqrt(3) * np.tan(turn)),
+            ({"literal": True}, 960 * np.cos(turn) + 480 * np.sin(turn)),
+        ]
+    ):
+        first = next(iterations("ws-gp", dataset, tmp_path / str(number), **options))
+        assert first.recipe_labels()["x"].max() == pytest.approx(x, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"optimizer": "lion"}, "optimizer lion"),
+        ({"epochs": 0}, "--epochs must be at least 1"),
+        ({"epoch": 3}, "setting epoch"),
+        ({"fov": float("nan")}, "--fov"),
+        ({"forward": "ahead"}, "--forward"),
+        ({"preset": "full"}, "thesis, quick, demo"),
+        ({"iteration": 0}, "--iteration"),
+    ],
+)
+def test_python_gets_the_command_lines_checks(squares, tmp_path, options, message):
+    with pytest.raises(UserError, match=message):
+        train("st-gp", squares, tmp_path, **options)
 
 
 def test_a_diverged_round_writes_no_labels(after_one, squares):
@@ -137,7 +211,7 @@ def test_other_settings_are_refused(after_one, squares, recipe, options, message
 
 def test_other_data_is_refused(after_one, squares):
     with pytest.raises(UserError, match="other data"):
-        train(tiny("st-gp"), replace(squares, data_hash="changed"), after_one.folder)
+        train(tiny("st-gp"), replace(squares, manifest=squares.manifest.assign(pitch_deg=1.0)), after_one.folder)
 
 
 def test_a_crop_that_is_lost_or_damaged_is_named(squares, tmp_path):

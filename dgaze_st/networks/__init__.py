@@ -1,1 +1,0 @@
-"""One builder per network, each returning an uncompiled Keras model."""
