@@ -17,7 +17,7 @@ from dgaze_st.vision.video import Video
 
 _ROWS = {"set1": 4, "unseen": 2}
 """As in the thesis: four known drivers, then two new ones."""
-_CANDIDATES = 8
+_CANDIDATES = 30
 _ROAD_PX = 480
 _TRUTH = "#00a000"
 
@@ -62,7 +62,7 @@ def varied_rows(rows: pd.DataFrame) -> pd.DataFrame:
         pool = (rows[rows["split"] == split] if split else rows).drop(chosen.index, errors="ignore")
         if len(new := pool[~pool["driver"].isin(chosen["driver"])]):
             pool = new
-        pool = pool.sample(min(len(pool), _CANDIDATES * len(chosen) + 1), random_state=rng)
+        pool = pool.sample(min(len(pool), _CANDIDATES), random_state=rng)
         gaps = np.linalg.norm(pool[POINT].to_numpy()[:, None] - chosen[POINT].to_numpy(), axis=2)
         chosen = pd.concat([chosen, pool.iloc[np.argsort(-gaps.min(axis=1, initial=np.inf))[:1]]])
     return chosen

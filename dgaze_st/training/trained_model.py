@@ -19,7 +19,7 @@ from dgaze_st.gaze.calibration import Calibration, usual_mae_px
 from dgaze_st.gaze.pog import forward_angle
 
 CALIBRATION_RECORD = "calibration.json"
-CALIBRATION_FORMAT_VERSION = 1
+CALIBRATION_FORMAT_VERSION = 2
 CALIBRATED_MODEL = "model.keras"
 _PX_PER_DEG = 30
 """Only puts pixels on the scale of degrees, for which the histogram's bins are made."""

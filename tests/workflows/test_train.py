@@ -142,7 +142,7 @@ def test_a_run_of_format_version_1_goes_on_as_algorithm_1(after_one, st_gp_run, 
     old = after_one.predictions()[squares.manifest["split"].isin(["set1", "set2"])].set_index("sample_id")
     changed, deleted = expected.index[-2:]
     old, expected = old.drop(deleted), expected.drop(deleted)
-    old.loc[changed, "x"] = expected.loc[changed, "x"] = 5.0
+    old.loc[changed] = expected.loc[changed] = 5.0
     old.to_csv(files.pseudo_labels)
     files.labels_as_written.unlink()
     settings = {name: value for name, value in record["settings"].items() if name not in ("fov_deg", "literal")}
@@ -187,7 +187,7 @@ def test_python_gets_the_command_lines_checks(squares, tmp_path, options, messag
 
 def test_a_diverged_round_writes_no_labels(after_one, squares):
     path = after_one.iteration(1).pseudo_labels
-    read_table(path).assign(x=3e38).to_csv(path)
+    read_table(path).assign(x=50_000).to_csv(path)
     with pytest.raises(UserError, match="diverged"):
         train(tiny("st-gp"), squares, after_one.folder)
     assert not after_one.iteration(2).done
