@@ -39,12 +39,17 @@ class Header:
     line: int
     cells: list[str]
 
+    @property
+    def has_names(self) -> bool:
+        """A row of which a third is numbers is data, whatever words it holds."""
+        return 3 * len(words_among(self.cells)) > 2 * sum(bool(cell.strip()) for cell in self.cells)
+
 
 def find_header(path: Path, sheets: Sequence[Sheet], required: Sequence[str], known: Sequence[str]) -> Header:
     """The first row that holds the most of the required columns, then of the known ones, then of any."""
 
     def fit(header: Header) -> tuple[int, int, int]:
-        names = set(name_columns(words_among(header.cells), known))
+        names = set(name_columns(words_among(header.cells), known)) if header.has_names else set()
         return len(names & {*required}), len(names & {*known}), len(names)
 
     found, faults = [], []

@@ -4,6 +4,7 @@ import csv
 import re
 import warnings
 import zipfile
+import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import time, timedelta
@@ -101,7 +102,7 @@ def _workbook_sheets(path: Path) -> list[Sheet]:
                 raise UserError(f"{path} unpacks to over {WORKBOOK_BYTES // 10**6} MB, the limit. Save it as CSV.")
         with warnings.catch_warnings(action="ignore"):  # They are about what would be lost in saving it again.
             values, formulas = (load_workbook(path, data_only=each, keep_links=False) for each in (True, False))
-    except (zipfile.BadZipFile, OSError, KeyError, ValueError, TypeError, SyntaxError) as error:
+    except (zipfile.BadZipFile, zlib.error, OSError, LookupError, ValueError, TypeError, SyntaxError) as error:
         raise UserError(f"{path} is damaged, has a password, or is no Excel workbook ({error}).") from error
     return [Sheet(partial(_sheet_rows, path, each, formulas[each.title]), each.title) for each in values.worksheets]
 

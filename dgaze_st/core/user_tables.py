@@ -62,9 +62,7 @@ def read_user_table(
         raise UserError(f"{path} has the column {table.columns[table.columns.duplicated()][0]!r} twice.")
     _refuse_totals(path, table)
     parsed = parse_numbers(path, table.filter(numbers), header.sheet.delimiter)
-    text = table.drop(columns=parsed).replace(f"^'(?=[{re.escape(''.join(FORMULA_STARTS))}])", "", regex=True)
-    text = text.replace({"\xa0": " ", "\x00": ""}, regex=True)
-    return text.mask(text == "").apply(_with_one_form_of_accents).join(parsed)[table.columns]
+    return pd.DataFrame({name: parsed[name] if name in parsed else _names(cells) for name, cells in table.items()})
 
 
 def read_cells(path: Path, delimiter: str = "\t") -> pd.DataFrame:
@@ -99,28 +97,18 @@ def has_column(path: Path, name: str) -> bool:
 def columns_among(path: Path, names: Sequence[str]) -> set[str]:
     """Those of the `names` that the table has. Only its start is read."""
     header = find_header(path, open_sheets(path, with_names=False), (), names)
-    return set(names) & set(name_columns(header.cells, names))
+    return set(names) & set(name_columns(header.cells, names)) if header.has_names else set()
 
 
 def parse_numbers(path: Path, cells: pd.DataFrame, delimiter: str | None = None) -> pd.DataFrame:
     """Floats from text. A decimal comma is read as one only where the file leaves no doubt."""
     if cells.empty:
         return cells.astype(float)
-    cells = _without_thousands_marks(cells.fillna(""))
-    _refuse_doubtful_marks(path, pd.concat([cells[name] for name in cells]), delimiter)
-    parsed = {}
-    for name, column in cells.items():
-        plain = column.str.replace(",", ".").str.replace("\N{MINUS SIGN}", "-")
-        if unit := _UNITS.get(str(name).rpartition("_")[2]):
-            plain = plain.str.replace(rf"(?<=\d)\s*({unit})$", "", regex=True)
-        values, expected = pd.to_numeric(plain, errors="coerce").astype(float), "a number"
-        if str(name).endswith("_s"):
-            values, expected = values.fillna(_clock_seconds(path, plain[values.isna()])), "seconds, mm:ss or h:mm:ss"
-        odd = column[~np.isfinite(values)]
-        if (wrong := ~odd.str.lower().isin(_MISSING_NUMBER)).any():
-            refuse_rows(path, wrong, f"{name} is {odd[wrong.idxmax()]!r}, which is not {expected}")
-        parsed[name] = values
-    return pd.DataFrame(parsed)
+    cells = cells.fillna("")
+    if delimiter == ";" or re.search("[,\xa0\u202f]", "".join(cells.to_numpy().ravel())):
+        cells = _without_thousands_marks(cells)
+        _refuse_doubtful_marks(path, pd.concat([cells[name] for name in cells]), delimiter)
+    return pd.DataFrame({name: _numbers(path, column) for name, column in cells.items()})
 
 
 def refuse_rows(path: Path, wrong: pd.Series, problem: str) -> None:
@@ -203,12 +191,18 @@ def _without_unnamed(path: Path, table: pd.DataFrame) -> pd.DataFrame:
     return table.loc[:, ~unnamed]
 
 
-def _with_one_form_of_accents(cells: pd.Series) -> pd.Series:
-    """A Mac may write an accent as a character of its own. Names that look the same all take the first one's form."""
+def _names(cells: pd.Series) -> pd.Series:
+    """Text without what cannot be seen: the apostrophe that keeps a spreadsheet from running it, or an odd space.
+
+    A Mac may write an accent as a character of its own. Names that look the same all take the first one's form.
+    """
     forms: dict[str, str] = {}
-    names = cells[~cells.str.isascii().fillna(True)].dropna().unique()
-    first = {name: forms.setdefault(unicodedata.normalize("NFC", name), name) for name in names}
-    return cells.replace({name: form for name, form in first.items() if name != form})
+
+    def tidy(cell: str) -> str | None:
+        cell = cell[cell.startswith("'") and cell.startswith(FORMULA_STARTS, 1) :].replace("\xa0", " ").strip("\x00")
+        return (cell if cell.isascii() else forms.setdefault(unicodedata.normalize("NFC", cell), cell)) or None
+
+    return cells.map(tidy).astype("str")
 
 
 def _refuse_totals(path: Path, table: pd.DataFrame) -> None:
@@ -219,6 +213,24 @@ def _refuse_totals(path: Path, table: pd.DataFrame) -> None:
         if re.fullmatch(r"(?i)((grand )?totals?|sum|mean|average):?", last) and (table == last).sum(axis=None) == 1:
             totals.iloc[-1] = True
         refuse_rows(path, totals, "this row looks like a total of the others. Delete it, or give it another name")
+
+
+def _numbers(path: Path, cells: pd.Series) -> pd.Series:
+    """Most cells are plain numbers. Only the rest are looked at closely."""
+    values = pd.to_numeric(cells, errors="coerce").astype(float)
+    odd = cells[~np.isfinite(values)]
+    odd = odd[~odd.str.lower().isin(_MISSING_NUMBER)]
+    if odd.empty:
+        return values
+    unit = str(cells.name).rpartition("_")[2]
+    plain = odd.str.replace(",", ".").str.replace("\N{MINUS SIGN}", "-")
+    plain = plain.str.replace(rf"(?<=\d)\s*({_UNITS.get(unit, '')})$", "", regex=True)
+    found, expected = pd.to_numeric(plain, errors="coerce").astype(float), "a number"
+    if unit == "s":
+        found, expected = found.fillna(_clock_seconds(path, plain)), "seconds, mm:ss or h:mm:ss"
+    wrong = ~np.isfinite(found)
+    refuse_rows(path, wrong, f"{cells.name} is {odd[wrong.idxmax()]!r}, which is not {expected}")
+    return values.fillna(found)
 
 
 def _without_thousands_marks(cells: pd.DataFrame) -> pd.DataFrame:

@@ -56,6 +56,8 @@ def read_road_objects(path: Path, road: RecordingLike, trip: str) -> pd.DataFram
         if table["frame"].min() >= len(times_s):
             raise UserError(counts)
         note(counts)
+    if "image" in table and "last_frame" not in table and (covered := table["frame"].nunique()) < len(times_s) / 2:
+        note(f"{path} has objects on {covered:,} of the {len(times_s):,} road frames. The rest get the object 'none'.")
     return _tidy(table)
 
 

@@ -48,7 +48,9 @@ def read_frame_angles(path: Path, tool: AngleTool) -> pd.DataFrame:
     return convert_angles(path, table, tool).join(faces).set_axis(table["frame"].astype(int) - first_frame)
 
 
-def match_frames(angles: pd.DataFrame, frames: int, name: object, driver: pd.DataFrame | None = None) -> pd.DataFrame:
+def match_frames(
+    angles: pd.DataFrame, frames: int, name: object, driver: pd.DataFrame | None = None, *, quiet: bool = False
+) -> pd.DataFrame:
     """`pitch_deg`, `yaw_deg` and `angle_source` for each frame of the video. `attrs["notes"]` says what was left out.
 
     `driver` has each frame's `face_x`, `face_y` and `face_side`, by which the driver is told from other faces.
@@ -71,10 +73,10 @@ def match_frames(angles: pd.DataFrame, frames: int, name: object, driver: pd.Dat
     if angles[_FACE_ID].nunique() > 1:
         angles, chosen = _drivers_rows(angles, driver)
         notes.append(f"{name} has several faces. The driver was taken to be {chosen}.")
-    for each in notes:
-        note(each)
+    if notes and not quiet:
+        note(" ".join(notes))
     matched = angles[ANGLES].reindex(range(frames)).assign(angle_source=source)
-    matched.attrs["notes"] = notes
+    matched.attrs["notes"] = [each.replace(str(name), Path(str(name)).name) for each in notes]  # Reports are shared.
     return matched
 
 

@@ -11,7 +11,14 @@ from openpyxl import Workbook
 from dgaze_st.core import sheets
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.tables import spreadsheet_safe, write_table
-from dgaze_st.core.user_tables import read_cells, read_edited_table, read_user_table, refuse_radians, yes_or_no
+from dgaze_st.core.user_tables import (
+    has_column,
+    read_cells,
+    read_edited_table,
+    read_user_table,
+    refuse_radians,
+    yes_or_no,
+)
 
 
 def saved(folder, text):
@@ -285,3 +292,9 @@ def test_another_unit_in_a_cell_is_refused(tmp_path):
 def test_an_accent_is_one_name_however_it_is_encoded(tmp_path):
     assert list(read(tmp_path, "driver,yaw_deg\nJo\xa0B,1\n")["driver"]) == ["Jo B"]
     assert list(read(tmp_path, "driver,yaw_deg\nZoe\u0308,1\nZo\xeb,2\n,3\n")["driver"][:2]) == ["Zoe\u0308"] * 2
+
+
+def test_a_word_in_a_row_of_data_is_no_column(tmp_path):
+    assert not has_column(saved(tmp_path, "zone\t\t00:00:01.500\t00:00:02.000\troad\n"), "zone")
+    assert not has_column(saved(tmp_path, "time_s,zone\n1.5,x\n"), "x")
+    assert has_column(saved(tmp_path, "My study\ntime_s;Zone\n1,5;x\n"), "zone")
