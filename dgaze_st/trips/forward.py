@@ -3,6 +3,8 @@
 Angles are rows of (pitch, yaw) in degrees, with NaN for the frames that are to have no say.
 """
 
+import math
+
 import numpy as np
 import pandas as pd
 from scipy.ndimage import gaussian_filter
@@ -13,6 +15,10 @@ _KERNEL_DEG = (2.5, 15)
 _LEAST_WINDOW_DEG = 8
 _SATURATED_BEYOND_DEG = 30
 _LEAST_UNSATURATED = 0.2
+_CAMERA_ASIDE_DEG = 22
+"""How far to the side of the driver's forward view cameras are usually put: one standard deviation."""
+_PRIOR_S = 5
+"""That knowledge counts in full for a clip this short, and fades as the trip grows."""
 
 _STEP_S = 15
 _STEP_UNITS = np.array([4, 4, 0.3, 0.3, 0.12])
@@ -22,15 +28,18 @@ _SMALL_MOVE_DEG = 12
 _ABANDONED_SHARE = 0.15
 
 
-def forward_direction(angles_deg: np.ndarray) -> np.ndarray:
+def forward_direction(angles_deg: np.ndarray, seconds: float = math.inf) -> np.ndarray:
     """The peak of the histogram, as in the PoG algorithm, but within the densest cluster of directions.
 
     The cluster is sought on both axes at once and as broadly as the angles are spread, so a narrow pile cannot outvote
-    a broad crowd.
+    a broad crowd. In a clip of few `seconds`, one glance can be most of the frames; there, looks that pass nearer to the
+    camera count for more.
     """
     angles_deg = _unsaturated(angles_deg[~np.isnan(angles_deg).any(axis=1)])
     if not len(angles_deg):
         return np.full(2, np.nan)
+    misfit = (angles_deg[:, 1] / _CAMERA_ASIDE_DEG) ** 2 / 2 * _PRIOR_S / max(seconds, _PRIOR_S)
+    angles_deg = angles_deg[np.diff(np.round(np.exp(misfit.min() - misfit).cumsum()), prepend=0) > 0]
     centre, kernel = _densest(angles_deg)
     distances = (abs(angles_deg - centre) / np.maximum(2 * kernel, _LEAST_WINDOW_DEG)).max(axis=1)
     return forward_angle(angles_deg[distances <= max(1, distances.min())])

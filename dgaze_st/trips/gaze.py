@@ -62,7 +62,7 @@ def estimate_gaze(measured: MeasuredTrip, request: Request, on_road: np.ndarray 
     voters = _narrowed(~np.isnan(angles[:, 0]), on_road, (table["status"] != HEAD_TURNED).to_numpy())
     moves = find_moves(times_s, np.where(voters[:, None], angles, np.nan), table[_FACE].to_numpy(float))
     parts = [slice(*ends) for ends in pairwise([0, *moves, len(table)])]
-    forward = _forward_by_part(angles, voters, parts)
+    forward = _forward_by_part(times_s, angles, voters, parts)
     direction = angles - forward
     notes = [_move_note(times_s[move], forward[move] - forward[move - 1]) for move in moves]
 
@@ -95,7 +95,7 @@ def estimate_gaze(measured: MeasuredTrip, request: Request, on_road: np.ndarray 
         frames[RADIUS] = table[RADIUS].where(ok) * np.sqrt(np.prod(np.divide(screen, model.screen)))
     frames = frames.join(table.filter(OTHER_TARGETS).where(table["status"] == OK, axis=0))
     frames[UNCERTAINTY] = table[UNCERTAINTY].where(known)
-    frames[HEAD_DIRECTION] = head - _forward_by_part(head, voters, parts)
+    frames[HEAD_DIRECTION] = head - _forward_by_part(times_s, head, voters, parts)
     source = ", ".join(sorted(set(table["angle_source"][ok].unique()) - {""})) or "none"
     return Gaze(frames.join(table.filter([FACE_STATUS])), origin, source, recentred, notes)
 
@@ -108,10 +108,10 @@ def _narrowed(frames: np.ndarray, *preferences: np.ndarray | None) -> np.ndarray
     return frames
 
 
-def _forward_by_part(angles_deg: np.ndarray, voters: np.ndarray, parts: list[slice]) -> np.ndarray:
+def _forward_by_part(times_s: np.ndarray, angles_deg: np.ndarray, voters: np.ndarray, parts: list[slice]) -> np.ndarray:
     forward = np.empty(angles_deg.shape)
     for part in parts:
-        forward[part] = forward_direction(angles_deg[part][voters[part]])
+        forward[part] = forward_direction(angles_deg[part][voters[part]], np.ptp(times_s[part]))
     return forward
 
 

@@ -48,8 +48,9 @@ def measures_by(table: pd.DataFrame, column: str) -> Figure:
 
 
 def area_shares(by_area: pd.DataFrame) -> Figure | None:
-    """A bar for each trip, split by area. None where there is nothing to draw, or too many trips."""
-    by_area = by_area.dropna(subset="percent").sort_values("on_road", ascending=False, kind="stable")
+    """A bar for each trip, split by area, unless a share is left empty. None where there is nothing to draw, or too many trips."""
+    by_area = by_area[~by_area["percent"].isna().groupby(by_area["trip"]).transform("any")]
+    by_area = by_area.sort_values("on_road", ascending=False, kind="stable")
     trips, names = by_area.sort_index()["trip"].unique(), list(by_area["area"].unique())
     if not 0 < len(trips) <= _MOST_TRIPS:
         return None
@@ -70,12 +71,13 @@ def _draw_dots(axes: Axes, rows: pd.DataFrame, measure: str, grouped: bool) -> N
         axes.text(0.5, 0.5, "left empty", color="0.4", ha="center", transform=axes.transAxes)
         return
     if grouped:
-        for _, own in rows.groupby("driver"):
-            axes.plot(own.groupby("_place")[measure].mean(), color="0.8", linewidth=1, zorder=1)
-        means = rows.groupby("_place")[measure].mean()
-        axes.hlines(means, means.index - 0.28, means.index + 0.28, color="0.1", linewidth=2)
         groups = rows.groupby("_place")[measure]
+        means = groups.mean()
+        axes.hlines(means, means.index - 0.28, means.index + 0.28, color="0.1", linewidth=2)
         places += 0.3 * ((groups.cumcount() + 0.5) / groups.transform("size") - 0.5)
+        for _, own in rows.assign(_dot=places).groupby("driver"):
+            line = own.groupby("_place")[["_dot", measure]].mean()
+            axes.plot(line["_dot"], line[measure], color="0.8", linewidth=1, zorder=1)
     faces = np.where(rows["quality"] == "poor", "white", COLOURS[0])
     axes.scatter(places, rows[measure], 26, faces, edgecolors=COLOURS[0], zorder=3, clip_on=False)
 

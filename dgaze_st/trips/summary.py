@@ -10,7 +10,7 @@ import pandas as pd
 from dgaze_st.core.choices import Thresholds
 from dgaze_st.core.tables import OK
 from dgaze_st.gaze.angles import UNCERTAINTY
-from dgaze_st.trips.areas import ROAD_CENTRE, UNKNOWN
+from dgaze_st.trips.areas import ROAD, ROAD_CENTRE, UNKNOWN
 from dgaze_st.trips.gaze import FACE_STATUS
 from dgaze_st.trips.glances import SMOOTH_DIRECTION, stays, timeline
 from dgaze_st.vision.observation import BLINK, EYES_CLOSED, EYES_HIDDEN
@@ -86,7 +86,9 @@ def summarise(timed: pd.DataFrame, start_s: float, end_s: float, thresholds: Thr
     summary = dict.fromkeys(MEASURES, np.nan) | _lid_measures(timed)
     summary |= {"duration_s": end_s - start_s, "known_s": held_s.sum()}
     summary["share_unknown"] = max(1 - _seconds(known) / (end_s - start_s), 0) if end_s > start_s else known.empty
-    summary[UNCERTAINTY] = known[UNCERTAINTY].dropna().median() if UNCERTAINTY in known else np.nan
+    if UNCERTAINTY in known:  # Turns of the head are less certain, but also far from any border.
+        ahead = known[UNCERTAINTY][known["on_road"]].dropna()
+        summary[UNCERTAINTY] = (ahead if len(ahead) else known[UNCERTAINTY].dropna()).median()
     counts = {"frames": int((timed["time_s"] >= start_s - 1e-4).sum())}
     if held_s.sum():
         away_s = _glances_away(timed)["duration_s"]
@@ -141,6 +143,8 @@ def by_area(
     table["percent"] = 100 * table["total_s"] / (summary["known_s"] or np.nan)
     empty = {name for fault in faults if fault != NO_ROAD for name in fault.empties}
     table[[column for column, like in zip(AREA_MEASURES, _LIKE_AREA_MEASURES, strict=True) if like in empty]] = np.nan
+    if _FINE[0] in empty and ROAD_CENTRE in areas:
+        table.loc[table.index.isin([ROAD_CENTRE, ROAD])] = np.nan
     table.insert(0, "on_road", list(areas.values()))
     return table.astype({"glances": "Int64"}).rename_axis("area").reset_index()
 

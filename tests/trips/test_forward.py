@@ -26,6 +26,12 @@ def test_a_pile_of_saturated_angles_does_not_capture_the_forward_direction(pile)
     np.testing.assert_allclose(forward_direction(angles), (5, -10), atol=3)
 
 
+@pytest.mark.parametrize(("seconds", "expected"), [(2, (0, -5)), (300, (0, -45))])
+def test_a_long_look_aside_is_a_glance_in_a_short_clip_but_forward_for_a_camera_at_the_side(seconds, expected):
+    angles = np.repeat([(0, -5), (0, -45)], (200, 400), axis=0) + np.random.default_rng(0).normal(0, 2, (600, 2))
+    np.testing.assert_allclose(forward_direction(angles, seconds), expected, atol=1)
+
+
 def test_forward_is_a_place_that_is_looked_at_not_a_peak_on_each_axis():
     # 60% of the frames are 25 degrees down, but at two places; the road has more than either.
     angles = np.repeat([(0, 0), (-25, -28), (-25, 28)], (400, 300, 300), axis=0)

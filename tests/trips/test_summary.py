@@ -120,7 +120,8 @@ def test_what_the_data_cannot_support_is_left_empty_with_the_reason(looks, scrip
     assert (result.summary["quality"], empty(result.summary)) == (quality, left_empty)
     assert reason in result.summary["notes"]
     assert all(name in result.summary["notes"] for name in left_empty)
-    assert result.tables.tidy["by_area"]["total_s"].isna().all() == ("eyes_off_road_s" in left_empty)
+    unsaid = result.tables.tidy["by_area"].set_index("area")["total_s"].isna()
+    assert list(unsaid[[AHEAD, "left"]]) == [name in left_empty for name in ("percent_road_centre", "eyes_off_road_s")]
 
 
 def test_zones_none_of_which_is_the_road_give_times_by_area_but_no_time_off_the_road():
