@@ -8,6 +8,7 @@ import numpy as np
 from dgaze_st.vision.images import write_image
 
 _BITS = 8
+_NULL_PACKET = b"\x47\x1f\xff\x10".ljust(188, b"\xff")
 H264 = ("libx264", {"preset": "ultrafast", "g": "7"})
 B_FRAMES = ("libx264", {"preset": "veryfast", "g": "9", "x264-params": "b-adapt=0:bframes=3:scenecut=0"})
 OPEN_GROUPS = ("libx264", {"preset": "veryfast", "g": "8", "x264-params": "b-adapt=0:open-gop=1:scenecut=0"})
@@ -40,8 +41,7 @@ def write_tracks(path, tracks, rate=25, start_s=0, codec=H264, date=None, tag=No
     """`tracks` are lists of pictures. `rate` and `start_s` may be lists, one for each. `tag` is (degrees, hflip)."""
     path.parent.mkdir(parents=True, exist_ok=True)
     rates, starts_s = (each if isinstance(each, list) else [each] * len(tracks) for each in (rate, start_s))
-    padding = {"muxrate": "200000"} if path.suffix == ".ts" else {}  # FFmpeg does not know a tiny stream for one.
-    with av.open(str(path), "w", container_options=padding) as container:
+    with av.open(str(path), "w") as container:
         if date:
             container.metadata["creation_time"] = date
         streams = [container.add_stream(codec[0], each, options=dict(codec[1])) for each in rates]
@@ -57,6 +57,8 @@ def write_tracks(path, tracks, rate=25, start_s=0, codec=H264, date=None, tag=No
                 frame.pts, frame.time_base = round(own_start_s * own_rate) + ticks, 1 / Fraction(own_rate)
                 container.mux(stream.encode(frame))
             container.mux(stream.encode(None))
+    if path.suffix == ".ts":  # FFmpeg does not recognise a stream of only a few packets.
+        path.write_bytes(path.read_bytes() + _NULL_PACKET * 12)
     return path
 
 

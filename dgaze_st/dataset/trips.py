@@ -91,15 +91,3 @@ def nearest_frames(frame_times_s: np.ndarray, times_s: np.ndarray) -> np.ndarray
     inside = (times_s >= frame_times_s[0] - interval_s / 2) & (times_s <= frame_times_s[-1] + interval_s)
     near = abs(frame_times_s[nearest] - times_s) <= max(interval_s, LONGEST_FRAME_S / 2)
     return np.where(inside & near, nearest, -1)
-
-
-def is_table(path: Path) -> bool:  # TRANSITION
-    from dgaze_st.dataset.trip_sources import is_table
-
-    return is_table(path)
-
-
-def read_trips(path: Path) -> list[Trip]:  # TRANSITION
-    from dgaze_st.dataset.trip_sources import read_trips
-
-    return read_trips(path)

@@ -134,12 +134,6 @@ class Recording:
         frames = media_in(paths[0])
         return cls(tuple(frames or paths), **settings)
 
-    def __fspath__(self) -> str:  # TRANSITION
-        return str(self.path)
-
-    def stat(self) -> os.stat_result:  # TRANSITION
-        return self.path.stat()
-
     def __str__(self) -> str:
         details = [f"{len(self.files):,} files"] if len(self.files) > 1 else []
         details += [f"{name} {value}" for name, value in self.settings.items() if name in ("track", "region")]

@@ -48,7 +48,7 @@ def test_random_files_tracks_and_clocks_give_the_same_frames_and_times_in_one_pa
     source, settings = cameras.save_at_random(rng, tmp_path, numbered(60), rate, CODECS)
     numbers, times_s = read(source, **settings)
     assert numbers == list(range(60))
-    np.testing.assert_allclose(times_s, np.arange(60) / float(rate), atol=2e-3)
+    np.testing.assert_allclose(times_s, np.arange(60) / float(rate), atol=4e-3)  # Matroska rounds to 1 ms, in each of 4 files.
 
     video = Video(Recording.of(source, **settings))
     assert video.frame_times_s().tolist() == times_s.tolist()
