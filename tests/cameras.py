@@ -1,6 +1,7 @@
 """Recordings as cameras save them: cut into files, with other tracks, on odd clocks, turned and mirrored."""
 
 from fractions import Fraction
+from itertools import pairwise
 
 import av
 import numpy as np
@@ -83,7 +84,7 @@ def cut(rng, items, most, shortest=3):
     """Into at most this many pieces, at random places."""
     places = rng.choice(np.arange(shortest, len(items) - shortest + 1, shortest), rng.integers(most), replace=False)
     ends = [0, *sorted(places), len(items)]
-    return [items[start:stop] for start, stop in zip(ends[:-1], ends[1:], strict=True)]
+    return [items[start:stop] for start, stop in pairwise(ends)]
 
 
 def save_at_random(rng, folder, images, rate, codecs):

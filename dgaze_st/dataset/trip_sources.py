@@ -183,12 +183,6 @@ def _trip_names(path: Path, table: pd.DataFrame, recordings: pd.Series) -> pd.Se
     names = table["trip"].fillna(names)
     shared = names.duplicated() & names.isin(names[table["trip"].isna()])
     refuse_rows(path, shared, "an earlier row has this trip's name; give each its own in `trip`")
-    if table["trip"].notna().any() and table["trip"].isna().any() and pd.notna(table["trip"].iloc[0]):
-        # A merged cell, or one that is filled only where it changes, saves as a name with empty cells below it.
-        files = [recording.files[0] for recording in recordings]
-        follows = [False, *(is_series(files[at - 1 : at + 1]) for at in range(1, len(files)))]
-        doubtful = table["trip"].isna() & table["trip"].shift().notna() & follows
-        refuse_rows(path, doubtful, "trip is empty, but the file's name goes on from the row above; fill it in")
     return names
 
 

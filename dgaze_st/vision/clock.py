@@ -14,7 +14,8 @@ LONGEST_PAUSE_S = 600.0
 """A longer step between two timestamps is a jump of the clock, and no time has passed."""
 LONGEST_PAUSE_IN_A_STREAM_S = 10.0
 """The same for formats such as MPEG-TS, whose clocks are allowed to jump. FFmpeg draws the line here too."""
-_LONGEST_STOP_S = 12 * 3600
+_LONGEST_STOP_S = 31 * 24 * 3600
+"""Between the dates of two files. After a longer one, the camera's calendar has been set."""
 _DATE_ERROR_S = 1.5
 """A date in a file's name or header is cut to the second."""
 _ROUNDING_S = 0.0005

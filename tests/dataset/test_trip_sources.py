@@ -1,11 +1,11 @@
 """A source and its options, or a table, as trips."""
 
+import cameras
 import numpy as np
 import pandas as pd
 import pytest
-
-import cameras
 from cameras import numbered, write_tracks
+
 from dgaze_st.core.choices import AngleTool
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.screen import Screen
@@ -74,7 +74,10 @@ def test_each_option_has_a_column_and_fills_its_empty_cells(table):
 
 
 def test_a_rate_for_others_goes_only_to_what_states_none(table, tmp_path):
-    frames, video = cameras.write_frames(tmp_path / "frames", numbered(3)), write_tracks(tmp_path / "v.mp4", [numbered(3)])
+    frames, video = (
+        cameras.write_frames(tmp_path / "frames", numbered(3)),
+        write_tracks(tmp_path / "v.mp4", [numbered(3)]),
+    )
     assert [trip.driver_video.fps for trip in table("driver_video", "frames", "v.mp4", fps=10)] == [10, None]
     assert trips_from(frames, road=video, fps=10)[0].road_video.fps is None
     with pytest.raises(UserError, match=r"--road-fps \(in a table of trips, the column road_fps\)"):
@@ -105,7 +108,6 @@ def test_usual_study_columns_are_no_near_misses(table):
         (["driver_video,trip,driver", "1.mp4,a,ana", "2.mp4,a,ben"], "line 3: .* another driver on line 2"),
         (["driver_video,trip", "1.mp4,a", "1.mp4,a"], "line 3: .* same driver_video"),
         (["driver_video", "1.mp4", "1.mp4"], "line 3: an earlier row has this trip's name"),
-        (["driver_video,trip", "1.mp4,a", "2.mp4,"], "line 3: trip is empty"),
         (["driver_video,trip,road_video", "1.mp4,a,r1.mp4", "2.mp4,a,", "10.mp4,a,r10.mp4"], "line 3: road_video is"),
         (["driver_video,turn", "1.mp4,45"], "line 2: .*turn must be"),
         (["driver_video,road_turn", "1.mp4,90"], "line 2: .*no road video"),

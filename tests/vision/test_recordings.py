@@ -4,19 +4,20 @@ import pickle
 from fractions import Fraction
 
 import av
+import cameras
 import cv2
 import numpy as np
 import pytest
-
-import cameras
-from builders import write_video
 from cameras import B_FRAMES, H264, MJPEG, MPEG2, MPEG4, OPEN_GROUPS, VP8, number_on, numbered, write_tracks
+
+from builders import write_video
 from dgaze_st.core.errors import UserError
 from dgaze_st.vision import video_file
 from dgaze_st.vision.crops import Square
 from dgaze_st.vision.images import read_users_image
 from dgaze_st.vision.recording import Recording
 from dgaze_st.vision.video import Video
+from dgaze_st.vision.video_writer import video_writer
 
 CODECS = {
     ".mp4": [H264, B_FRAMES, OPEN_GROUPS, MPEG4],
@@ -48,7 +49,9 @@ def test_random_files_tracks_and_clocks_give_the_same_frames_and_times_in_one_pa
     source, settings = cameras.save_at_random(rng, tmp_path, numbered(60), rate, CODECS)
     numbers, times_s = read(source, **settings)
     assert numbers == list(range(60))
-    np.testing.assert_allclose(times_s, np.arange(60) / float(rate), atol=4e-3)  # Matroska rounds to 1 ms, in each of 4 files.
+    np.testing.assert_allclose(
+        times_s, np.arange(60) / float(rate), atol=4e-3
+    )  # Matroska rounds to 1 ms, in each of 4 files.
 
     video = Video(Recording.of(source, **settings))
     assert video.frame_times_s().tolist() == times_s.tolist()
@@ -145,6 +148,7 @@ def test_a_clock_that_restarts_or_jumps_runs_on_but_a_pause_stays(tmp_path, seco
         (["20240131_235930_I.mp4", "20240201_000030_I.mp4"], [None, None], [0, 0], 60),
         (["2024_0131_120000_001.mp4", "2024_0131_120002_002.mp4"], [None, None], [0, 0], 1),  # A date's rounding.
         (["1.mp4", "2.mp4"], ["2024-01-31T12:00:00Z", "2024-01-31T12:03:00Z"], [0, 0], 180),
+        (["1.mp4", "2.mp4"], ["2024-01-31T12:00:00Z", "2024-02-01T12:00:00Z"], [0, 0], 86_400),
         (["1.mp4", "2.mp4"], ["2024-01-31T12:00:01Z", "2024-01-31T12:00:05Z"], [0, 0], 1),  # Dated at their ends.
         (["1.mp4", "2.mp4"], ["2024-01-31T12:00:00Z", "2024-01-31T12:00:00Z"], [0, 0], 1),  # Cut from one file.
         (["1.mp4", "2.mp4"], ["2000-01-01T00:00:00Z", "2024-01-31T12:00:00Z"], [0, 0], 1),  # The clock was set.
@@ -198,7 +202,7 @@ def test_a_region_stays_in_its_place_when_the_picture_halves(tmp_path):
     frames = list(Video(Recording.of(path, region="128,0,128,64")))
     assert [frame.size for frame in frames] == [(128, 64)] * 5 + [(64, 32)] * 5
     assert [number_on(frame.rgb((64, 32))) for frame in frames] == list(range(10))
-    with pytest.raises(UserError, match="leaves the picture .* 256x64"):
+    with pytest.raises(UserError, match=r"leaves the picture .* 256x64"):
         Video(Recording.of(path, region="130,0,128,64"))
 
 
@@ -265,6 +269,14 @@ def test_a_folder_of_two_cameras_needs_a_pattern(tmp_path):
 def test_a_wrong_setting_is_named(wrong):
     with pytest.raises(UserError, match=f"--{next(iter(wrong))}"):
         Recording.of("v.mp4", **wrong)
+
+
+def test_a_day_without_frames_can_be_written(tmp_path):
+    with video_writer(tmp_path / "v.mp4", 25) as write:
+        for image, time_s in zip(numbered(4), [0, 0.04, 86_400, 86_400.04], strict=True):
+            write(image, time_s)
+    with av.open(str(tmp_path / "v.mp4")) as container:
+        assert [frame.time for frame in container.decode()] == pytest.approx([0, 0.04, 3600.04, 3600.08])
 
 
 def test_a_recording_survives_json_and_pickle(tmp_path):
