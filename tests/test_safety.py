@@ -127,6 +127,6 @@ def test_a_newer_data_set_or_run_is_refused(squares, st_gp_run, tmp_path):
         (st_gp_run.folder, "recipe.json", TrainedModel.open),
     ):
         path = shutil.copytree(folder, tmp_path / folder.name) / record
-        path.write_text(path.read_text().replace('"format_version": 1', '"format_version": 2'))
-        with pytest.raises(UserError, match="format version 2; this release reads up to 1"):
+        path.write_text(path.read_text().replace('"format_version": 2', '"format_version": 3'))
+        with pytest.raises(UserError, match="format version 3; this release reads up to 2"):
             read(path.parent)

@@ -1,23 +1,18 @@
 """Remembering slow work, so that a command that is run again goes on where it stopped."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from dgaze_st.core.files import PathLike, write_json
+from dgaze_st.core.files import write_json
 from dgaze_st.core.folders import one_worker_at_a_time
 from dgaze_st.core.tables import read_table, write_table
 
 TableWithNotes = tuple[pd.DataFrame, dict[str, Any]]
 _DECIMALS = 5
-
-
-def file_stamps(paths: Iterable[PathLike]) -> list[tuple[str, int, int]]:
-    """What shows that files have changed, without reading them."""
-    return [(path.name, (stat := path.stat()).st_size, stat.st_mtime_ns) for path in map(Path, paths)]
 
 
 def cached_table(

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from types import ModuleType
 
 from tqdm import tqdm
 
@@ -53,7 +54,10 @@ def quiet_stderr() -> Iterator[None]:
 
 
 @cache
-def load_keras() -> None:
+def load_keras() -> ModuleType:
+    """Import Keras, without TensorFlow's start-up messages."""
     with quiet_stderr():
-        importlib.import_module("keras").ops.zeros(1)  # The first operation looks for a GPU, aloud.
+        keras = importlib.import_module("keras")
+        keras.ops.zeros(1)  # The first operation looks for a GPU, aloud.
     logging.getLogger("tensorflow").setLevel(logging.ERROR)  # It mistakes each round's new network for waste.
+    return keras

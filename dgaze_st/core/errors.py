@@ -13,6 +13,10 @@ _NO_MEMORY = re.compile(
 class UserError(Exception):
     """A mistake in the user's files or options. The message names the cause and needs no traceback."""
 
+    def _render_traceback_(self) -> list[str]:
+        """What a notebook shows."""
+        return [f"Error: {self}"]
+
 
 class MissingInputError(UserError):
     """The data set lacks something that a method needs."""

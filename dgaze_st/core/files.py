@@ -62,12 +62,8 @@ def check_version(path: Path, version: object, newest_version: int) -> None:
 
 
 def digest(*parts: object) -> str:
+    """For names and hashes whose digits stored folders fix. What a result was made from is `identity.fingerprint`."""
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
-
-
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 def safe_name(name: str) -> str:

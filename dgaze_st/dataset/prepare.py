@@ -20,7 +20,7 @@ from dgaze_st.core.tables import OK, SPLITS, has_label, write_table
 from dgaze_st.core.workers import Workers
 from dgaze_st.dataset.clips import Clip
 from dgaze_st.dataset.contact_sheet import write_contact_sheet
-from dgaze_st.dataset.extraction import AngleEstimator, choose_face_model, clip_key
+from dgaze_st.dataset.extraction import AngleEstimator, ClipMedia, Extractor, choose_face_model, clip_key
 from dgaze_st.dataset.gathering import gather
 from dgaze_st.dataset.rerun import EarlierDataset, clip_name, clip_names, study_of
 from dgaze_st.dataset.sources import read_sources
@@ -106,11 +106,14 @@ def prepare(
         settings |= {"landmarks": bool(model and model.landmarks), "faces": model and model.record}
         if earlier:
             earlier.refuse_other_work(study, clips, settings)
-            model, settings = earlier.continued(model, settings, models)
+        of_version_1 = bool(earlier and earlier.is_from_version_1)
+        if earlier and of_version_1:
+            media = [ClipMedia.of(clip, seat) for clip in clips]
+            settings |= earlier.continue_version_1(media, Extractor(out.absolute(), model, estimator))
         record = _record(clips, settings)
         if not earlier:
             write_record(out / RECORD, FORMAT_VERSION, record)
-        found = gather(sources, out, screen, model, seat, estimator, pool, bool(earlier and earlier.is_from_version_1))
+        found = gather(sources, out, screen, model, seat, estimator, pool, of_version_1)
         manifest, unreadable = found.manifest, " ".join(found.unreadable.values())
         if earlier and earlier.names & set(map(clip_name, found.unreadable)):
             raise UserError(f"{out} is left as it was, since a clip in it can no longer be read. {unreadable}")

@@ -8,17 +8,18 @@ from typing import Any, Self
 
 import pandas as pd
 
-from dgaze_st.core.choices import Faces, Seat
+from dgaze_st.core.choices import Seat
 from dgaze_st.core.datasets import FORMAT_VERSION, MANIFEST, RECORD, Dataset
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.files import PathLike, digest, read_versioned_json
+from dgaze_st.core.files import read_versioned_json
 from dgaze_st.core.folders import refuse_other_settings
 from dgaze_st.core.identity import fingerprint
 from dgaze_st.core.studies import Study
 from dgaze_st.core.tables import CROPS, POINT
 from dgaze_st.core.user_tables import read_edited_table
+from dgaze_st.dataset import version_1
 from dgaze_st.dataset.clips import Clip
-from dgaze_st.vision.face_models import FaceModel, find_face_model
+from dgaze_st.dataset.extraction import ClipMedia, Extractor
 from dgaze_st.vision.recording import Recording, RecordingLike
 
 _ROW_KEYS = (["content", "place", "driver", *POINT], ["content", "place"], ["content"], ["place"])
@@ -40,14 +41,8 @@ def source_path(source: RecordingLike) -> Path:
 def study_of(out: Path, sources: Sequence[RecordingLike], clips: Sequence[Clip]) -> Study:
     files: dict[str, list[Path]] = defaultdict(list)
     for clip in clips:  # A long clip of images comes in parts.
-        files[clip_name(clip)] += _files_of(clip.media)
+        files[clip_name(clip)] += ClipMedia.of(clip, None).files
     return Study(out, list(map(source_path, sources)), files)
-
-
-def _files_of(media: Recording | pd.DataFrame) -> list[Path]:
-    if isinstance(media, pd.DataFrame):
-        return list(map(Path, media.drop(columns="frame").stack().dropna()))
-    return list(Recording.of(media).files)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,15 +69,11 @@ class EarlierDataset:
         """It was begun in that format, which noted no digest of its face model."""
         return self.dataset.faces is not None and "digest" not in self.dataset.faces
 
-    def continued(
-        self, model: FaceModel | None, settings: Mapping[str, Any], models: PathLike | None
-    ) -> tuple[FaceModel | None, dict[str, Any]]:
-        """The face model and settings to go on with. A data set from format version 1 goes on as it was begun."""
-        if not self.is_from_version_1:
-            return model, dict(settings)
-        if model is None and self.dataset.landmarks:  # Its parts then noted the landmark file, even if unused.
-            model = find_face_model(Faces.DLIB, models)
-        return model, {**settings, "faces": self.dataset.faces, "landmarks": self.dataset.landmarks}
+    def continue_version_1(self, clips: Sequence[ClipMedia], extractor: Extractor) -> dict[str, Any]:
+        """Keep what such a data set has found. Returns the settings that it must keep too."""
+        if self.record["format_version"] == 1:
+            version_1.keep_parts(clips, extractor, self.record["settings"])
+        return {"faces": self.dataset.faces, "landmarks": self.dataset.landmarks}
 
     def refuse_other_work(self, study: Study, clips: Sequence[Clip], settings: Mapping[str, Any]) -> None:
         """Clips may be added, renamed or corrected. None may go, and no other study or settings may come."""
@@ -108,19 +99,17 @@ class EarlierDataset:
         study.refuse_another(lost, len(self.names), in_place)
 
     def _found_in_version_1(self, clips: Sequence[Clip]) -> set[str]:
-        """That format kept only a digest of each clip's file names and sizes, as the name of its crops' folder."""
-        rows, settings = self.dataset.manifest, self.record["settings"]
-        folders = rows["face"].dropna().str.split("/").str[-2].groupby(clip_names(rows)).agg(set)
-        last_frames = rows["frame"].groupby(clip_names(rows)).max()
-        found = {clip_name(clip) for clip in clips} - set(folders.index)  # Those with no face hold nothing to lose.
-        for clip in clips:
-            if (name := clip_name(clip)) in folders:
-                media = clip.media
-                media = media[media["frame"] <= last_frames[name]] if isinstance(media, pd.DataFrame) else media
-                stamps = [(path.name, path.stat().st_size) for path in _files_of(media)]
-                if digest(stamps, (settings["landmarks"], str(clip.seat or settings["seat"])))[:6] in folders[name]:
-                    found.add(name)
-        return found
+        settings, manifest = self.record["settings"], self.dataset.manifest
+        rows = dict(list(manifest.groupby(clip_names(manifest))))
+        return {
+            name
+            for clip in clips
+            if (name := clip_name(clip)) in rows
+            and (  # One with no face holds nothing to lose.
+                rows[name]["face"].isna().all()
+                or version_1.made_from(rows[name], ClipMedia.of(clip, settings["seat"]), settings)
+            )
+        }
 
     def users_columns(self, manifest: pd.DataFrame, study: Mapping[str, Any]) -> pd.DataFrame:
         """The columns that the user added to the earlier manifest, as typed, on the new rows of the same pictures."""
