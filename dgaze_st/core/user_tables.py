@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.headers import column_name as column_name
 from dgaze_st.core.headers import find_header, name_columns, refuse_near_misses, rows_under, words_among
 from dgaze_st.core.limits import TABLE_BYTES, WIDE_TABLE_BYTES, refuse_large_file
 from dgaze_st.core.sheets import LATE_QUOTE, note, open_sheets, refuse_long_table
