@@ -36,7 +36,7 @@ def main(
     """Time each feature beside its baseline. Leave the machine otherwise idle."""
     with tempfile.TemporaryDirectory(prefix="dgaze-st-") as folder:
         scratch = Path(folder)
-        drawn = cache(lambda: write_trip(scratch / "drawn").driver_video)
+        drawn = cache(lambda: write_trip(scratch / "drawn").driver_video.path)
         face = cache(lambda: write_at_size(driver or drawn(), scratch / "face.avi", (1440, 1080), frames))
         data = cache(lambda: dataset or synthetic_dataset(scratch / "data", landmarks=True).folder)
         run = cache(lambda: model or train(choose_recipe("st-gp-plus", "demo"), data(), scratch / "model").folder)

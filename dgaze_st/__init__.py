@@ -31,6 +31,8 @@ _NAMES_BY_MODULE = {
     "workflows.label": ["label", "suggest_labels"],
     "workflows.agree": ["agree"],
     "core.choices": ["Thresholds"],
+    "vision.recording": ["Recording"],
+    "vision.video": ["Video"],
     "core.datasets": ["Dataset"],
     "core.runs": ["Run"],
     "core.errors": ["UserError"],
@@ -43,6 +45,15 @@ _NAMES_BY_MODULE = {
     "training.fitting": ["start_from_labels"],
     "gaze.directions": ["mae_sum_px"],
     "gaze.angles": ["gaze_angles"],
+    "gaze.pog": [
+        "forward_angle",
+        "rotation_matrix",
+        "relative_rotation",
+        "gaze_point",
+        "origin_from_camera",
+        "literal_origin",
+    ],
+    "dataset.dgaze": ["align"],
     "gaze.pog_labels": ["pog_labels"],
     "core.console": ["load_keras"],
     # Looking at data and results.
@@ -51,6 +62,7 @@ _NAMES_BY_MODULE = {
     "dataset.contact_sheet": ["contact_sheet"],
     "evaluation.errors": ["errors_by_split"],
     "evaluation.figures": ["against_truth"],
+    "training.eye_patches": ["eye_pairs", "patches"],
     "methods.mtgls.probe_study": ["ProbeStudy"],
 }
 _MODULES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}

@@ -5,6 +5,7 @@ import pytest
 
 import dgaze_st as dg
 from builders import python
+from dgaze_st import methods
 
 
 @pytest.mark.parametrize("name", dg.__all__)
@@ -29,3 +30,14 @@ def test_results_come_back_as_values_that_a_notebook_shows(st_gp_run, tmp_path, 
     assert f"{final:.3f}" in run._repr_html_()
     assert found.figures["figure_5_2b"]._repr_png_().startswith(b"\x89PNG")
     assert not list(tmp_path.iterdir())
+
+
+def test_the_manuals_new_method_needs_one_folder_and_one_line(squares, tmp_path, monkeypatch):
+    page = (Path(__file__).parents[1] / "docs/architecture.md").read_text(encoding="utf-8")
+    (tmp_path / "linear").mkdir()
+    (tmp_path / "linear/recipes.py").write_text(page.split("```python")[1].split("```")[0])
+    monkeypatch.setattr(methods, "__path__", [*methods.__path__, str(tmp_path)])
+    monkeypatch.setattr(methods, "FOLDERS", (*methods.FOLDERS, "linear"))
+    run = dg.train("linear", squares, tmp_path / "run", epochs=1)
+    assert list(run.scores()["iteration"].unique()) == [1, 2]
+    assert list(dg.report(run).tables["table_5_2"]["Method"])[0] == "Linear"
