@@ -54,13 +54,6 @@ def gaze_point(angles_deg: np.ndarray, forward_deg: np.ndarray, origin: Origin, 
     return origin.z_px * rotated[..., :2, 2] + origin[:2]
 
 
-def angles_to(points_px: np.ndarray, origin: Origin) -> np.ndarray:
-    """The (pitch, yaw) from the forward direction that `gaze_point` turns into these points."""
-    x, y = np.clip((points_px - np.array(origin[:2])) / origin.z_px, -0.99, 0.99).T
-    yaw = np.arcsin(x)
-    return np.degrees(np.stack([np.arcsin(np.clip(-y / np.cos(yaw), -1, 1)), yaw], axis=-1))
-
-
 def pinhole_point(angles_deg: np.ndarray, forward_deg: np.ndarray, origin: Origin) -> np.ndarray:
     """Where a camera of focal length Z0 pictures the gaze: equation 3.4, divided by the depth.
 

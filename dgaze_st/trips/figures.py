@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 from scipy.ndimage import gaussian_filter
 
+from dgaze_st.core.plots import COLOURS, new_figure
 from dgaze_st.core.screen import Screen
 from dgaze_st.core.tables import POINT
-from dgaze_st.evaluation.figures import COLOURS
 from dgaze_st.trips.areas import UNKNOWN, Area, distances_deg
 from dgaze_st.trips.glances import SMOOTH_DIRECTION, SMOOTH_POINT
 from dgaze_st.trips.timing import frame_durations_s, stretches
@@ -48,7 +48,7 @@ def timeline(frames: pd.DataFrame, names: Sequence[str] = (), segments: pd.DataF
     )
     shown = [name for name in colours if name in set(spans["area"])]
 
-    figure = Figure(figsize=(10, 3 + 0.25 * len(shown)), layout="constrained")
+    figure = new_figure(10, 3 + 0.25 * len(shown))
     lines, lanes = figure.subplots(2, sharex=True, height_ratios=[9, len(shown)])
     broken = np.insert(np.column_stack([times_s, frames[SMOOTH_DIRECTION]]), resumed, np.nan, axis=0)
     for values, label, colour in zip(broken.T[1:], ("up", "right"), ("0.55", "0.1"), strict=True):
@@ -76,7 +76,7 @@ def direction_map(frames: pd.DataFrame, names: Sequence[str], areas: Sequence[Ar
     seen = frames[frames["area"] != UNKNOWN].dropna(subset=SMOOTH_DIRECTION)
     reach = np.fmax(1.15 * seen[SMOOTH_DIRECTION].abs().quantile(0.995).to_numpy(float), (30, 45))
     high, wide = np.maximum(reach, (0.6 * reach[1], 1.2 * reach[0]))
-    figure = Figure(figsize=(6, 0.7 + 5.3 * high / wide), layout="constrained")
+    figure = new_figure(6, 0.7 + 5.3 * high / wide)
     axes, colours = figure.subplots(), area_colours(names)
     places = seen.groupby("area")[SMOOTH_DIRECTION].median()
     if areas:
@@ -122,7 +122,7 @@ def scan_path(glances: pd.DataFrame, screen: Screen, road: np.ndarray | None = N
 
 
 def _road_axes(screen: Screen, road: np.ndarray | None) -> tuple[Figure, Axes]:
-    figure = Figure(figsize=(7, 4.2), layout="constrained")
+    figure = new_figure(7, 4.2)
     axes = figure.subplots()
     if road is not None:
         axes.imshow(road, extent=(0, *screen, 0), alpha=0.7)

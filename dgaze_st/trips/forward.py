@@ -32,8 +32,8 @@ def forward_direction(angles_deg: np.ndarray, seconds: float = math.inf) -> np.n
     """The peak of the histogram, as in the PoG algorithm, but within the densest cluster of directions.
 
     The cluster is sought on both axes at once and as broadly as the angles are spread, so a narrow pile cannot outvote
-    a broad crowd. In a clip of few `seconds`, one glance can be most of the frames; there, looks that pass nearer to the
-    camera count for more.
+    a broad crowd. In a clip of few `seconds`, one glance can be most of the frames; there, looks that pass nearer to
+    the camera count for more.
     """
     angles_deg = _unsaturated(angles_deg[~np.isnan(angles_deg).any(axis=1)])
     if not len(angles_deg):

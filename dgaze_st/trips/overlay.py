@@ -1,4 +1,4 @@
-"""`overlay.mp4`: the driver with their gaze, its area and the status; and beside them any road video, with the point."""
+"""`overlay.mp4`: the driver with the gaze, its area and the status; beside them, any road video with the point."""
 
 import math
 from collections import deque

@@ -1,7 +1,6 @@
 """`report.html`, for a trip and for a study: one file with no scripts, and no picture of the driver."""
 
 import base64
-import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from matplotlib.figure import Figure
 
 from dgaze_st.core.choices import Thresholds
 from dgaze_st.core.files import write_text
+from dgaze_st.core.plots import png_bytes
 from dgaze_st.trips import figures, study_figures
 from dgaze_st.trips.objects import TIME_ON
 from dgaze_st.trips.results import TripResult
@@ -36,20 +36,32 @@ def write_page(path: Path, template: str, **values: Any) -> None:
     write_text(path, pages.get_template(template).render(values))
 
 
+def trip_figures(result: TripResult) -> dict[str, Figure]:
+    """The `timeline` and `direction_map`; and if any frame has a point, the `heat_map` and `scan_path`."""
+    frames, tidy, trip, screen = result.frames, result.tables.tidy, result.measured.trip, result.measured.screen
+    names = list(tidy["by_area"]["area"])
+    drawn = {
+        "timeline": figures.timeline(frames, names, tidy.get("segments")),
+        "direction_map": figures.direction_map(frames, names, result.areas),
+    }
+    if frames["x"].notna().any():
+        size = (_BACKDROP_PX, round(_BACKDROP_PX * screen.height / screen.width))
+        road = Video(trip.road_video).frame_at(_BACKDROP_S).rgb(size) if trip.road_video else None
+        drawn["heat_map"] = figures.heat_map(frames, screen, road)
+        drawn["scan_path"] = figures.scan_path(result.glances, screen, road)
+    return drawn
+
+
 def write_trip_report(path: Path, result: TripResult, thresholds: Thresholds) -> None:
     frames, summary, tidy = result.frames, result.summary, result.tables.tidy
-    trip, screen, road = result.measured.trip, result.measured.screen, None
-    if trip.road_video:
-        size = (_BACKDROP_PX, round(_BACKDROP_PX * screen.height / screen.width))
-        road = Video(trip.road_video).frame_at(_BACKDROP_S).rgb(size)
     titles = MEASURES | {
         name: f"Time on {name.removeprefix(TIME_ON)} (s)" for name in summary if name.startswith(TIME_ON)
     }
-    names, segments, has_points = list(tidy["by_area"]["area"]), tidy.get("segments"), frames["x"].notna().any()
+    segments = tidy.get("segments")
     write_page(
         path,
         "trip.html",
-        title=f"Gaze report: {trip.name}",
+        title=f"Gaze report: {summary['trip']}",
         summary=summary,
         notes=result.notes,
         thresholds=thresholds,
@@ -58,12 +70,9 @@ def write_trip_report(path: Path, result: TripResult, thresholds: Thresholds) ->
         bridged_s=result.glances["bridged_s"].sum(),
         statuses=frames["status"].value_counts().rename_axis("Status").reset_index(name="Frames"),
         segments=None if segments is None else _titled(segments[["segment", "start_s", *_MAIN_MEASURES]]),
-        transitions=_transition_matrix(tidy["transitions"], names),
-        timeline=figures.timeline(frames, names, segments),
-        direction_map=figures.direction_map(frames, names, result.areas),
-        heat_map=has_points and figures.heat_map(frames, screen, road),
-        scan_path=has_points and figures.scan_path(result.glances, screen, road),
+        transitions=_transition_matrix(tidy["transitions"], list(tidy["by_area"]["area"])),
         most_fixations=figures.MOST_FIXATIONS,
+        **trip_figures(result),
     )
 
 
@@ -111,6 +120,4 @@ def _shown(cell: object) -> object:
 
 
 def _png(figure: Figure) -> str:
-    png = io.BytesIO()
-    figure.savefig(png, format="png", dpi=120)
-    return base64.b64encode(png.getvalue()).decode()
+    return base64.b64encode(png_bytes(figure, dpi=120)).decode()

@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from dgaze_st.evaluation.figures import COLOURS
+from dgaze_st.core.plots import COLOURS, new_figure
 from dgaze_st.trips.figures import area_colours
 from dgaze_st.trips.summary import MEASURES
 
@@ -33,7 +33,7 @@ def measures_by(table: pd.DataFrame, column: str) -> Figure:
     grouped = len(names) <= _MOST_GROUPS
     places = table[column].map({name: place for place, name in enumerate(names)}) if grouped else numbers
     table = table.assign(_place=places)
-    figure = Figure(figsize=(10, 5.6), layout="constrained")
+    figure = new_figure(10, 5.6)
     for axes, measure in zip(figure.subplots(2, 3).flat, COMPARED, strict=True):
         _draw_dots(axes, table.dropna(subset=measure), measure, grouped)
         if grouped:
@@ -48,14 +48,14 @@ def measures_by(table: pd.DataFrame, column: str) -> Figure:
 
 
 def area_shares(by_area: pd.DataFrame) -> Figure | None:
-    """A bar for each trip, split by area, unless a share is left empty. None where there is nothing to draw, or too many trips."""
+    """A bar for each trip that has all its shares, split by area. None if there is no such trip, or too many."""
     by_area = by_area[~by_area["percent"].isna().groupby(by_area["trip"]).transform("any")]
     by_area = by_area.sort_values("on_road", ascending=False, kind="stable")
     trips, names = by_area.sort_index()["trip"].unique(), list(by_area["area"].unique())
     if not 0 < len(trips) <= _MOST_TRIPS:
         return None
     shares = by_area.pivot(index="trip", columns="area", values="percent").loc[trips, names].fillna(0)
-    figure = Figure(figsize=(10, 1.3 + 0.28 * len(trips) + 0.25 * (len(names) // 7)), layout="constrained")
+    figure = new_figure(10, 1.3 + 0.28 * len(trips) + 0.25 * (len(names) // 7))
     axes, starts, colours = figure.subplots(), shares.cumsum(axis=1) - shares, area_colours(names)
     bars = [axes.barh(range(len(trips)), shares[name], left=starts[name], color=colours[name])[0] for name in names]
     axes.set_yticks(range(len(trips)), list(map(_short, trips)), parse_math=False)

@@ -40,7 +40,7 @@ def measure_trip(trip: Trip, folder: Path, request: Request) -> MeasuredTrip:
     table, seen = measure(trip.driver_video, folder, trip.seat or request.seat, request)
     notes = trip.notes()
     if given is not None:
-        given = match_frames(given, len(table), trip.angles, table)
+        given = match_frames(given, len(table), trip.angles, table, quiet=True)
         notes += given.attrs["notes"]
     frames = with_angles(table, given).join(trip.pair_with_road(table["time_s"]))
     if seen["saw_others"]:

@@ -27,11 +27,6 @@ def test_looking_ahead_gives_the_origin(angles):
     np.testing.assert_allclose(pog.gaze_point(angles, angles, ORIGIN), (960, 540))
 
 
-@given(ANGLES)
-def test_angles_to_undoes_gaze_point(angles):
-    np.testing.assert_allclose(pog.angles_to(pog.gaze_point([angles], [0, 0], ORIGIN), ORIGIN), [angles], atol=1e-6)
-
-
 @given(st.tuples(st.floats(-70, 70), st.floats(-70, 70)))
 def test_pinhole_angles_undoes_pinhole_point(angles):
     points = pog.pinhole_point([angles], [0, 0], ORIGIN)

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from trip_builders import coded, request, scripted
 
 from dgaze_st.core.tables import ANGLES
 from dgaze_st.trips.forward import forward_direction
@@ -8,7 +9,6 @@ from dgaze_st.trips.gaze import with_angles
 from dgaze_st.trips.results import MeasuredTrip
 from dgaze_st.trips.trip import code_trip
 from dgaze_st.vision.observation import FEATURES
-from trip_builders import coded, request, scripted
 
 AHEAD = "road_centre"
 
@@ -22,7 +22,7 @@ def driving(seconds, by=(0, 0)):
 def test_a_pile_of_saturated_angles_does_not_capture_the_forward_direction(pile):
     rng = np.random.default_rng(0)
     angles = rng.normal((5, -10), (5, 12), (2000, 2))
-    angles[: int(2000 * pile)] = (-40, 71.8) + rng.normal(0, 0.1, (int(2000 * pile), 2))
+    angles[: int(2000 * pile)] = rng.normal((-40, 71.8), 0.1, (int(2000 * pile), 2))
     np.testing.assert_allclose(forward_direction(angles), (5, -10), atol=3)
 
 

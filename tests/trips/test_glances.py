@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from trip_builders import coded, glances
 
 from dgaze_st.core.choices import Thresholds
 from dgaze_st.core.errors import UserError
@@ -13,7 +14,6 @@ from dgaze_st.core.screen import Screen
 from dgaze_st.trips.areas import read_areas
 from dgaze_st.trips.results import Zones
 from dgaze_st.trips.timing import cheapest_path, smooth
-from trip_builders import coded, glances
 
 AHEAD = "road_centre"
 

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from trip_builders import LOOKS, UNSEEN, coded, glances, request
 
 from dgaze_st.core.errors import UserError
 from dgaze_st.dataset.trips import Trip
@@ -15,7 +16,6 @@ from dgaze_st.trips.segments import read_segments
 from dgaze_st.trips.study import failed_trip, write_study
 from dgaze_st.trips.summary import MEASURES
 from dgaze_st.trips.trip import write_trip
-from trip_builders import LOOKS, UNSEEN, coded, glances, request
 
 AHEAD = "road_centre"
 TRIP = Trip("trip", "ana", Path("face.mp4"))
