@@ -8,18 +8,21 @@ from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
+from matplotlib.figure import Figure
 
 from dgaze_st.core.choices import Thresholds
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.files import PathLike, read_versioned_json, safe_name, write_record
 from dgaze_st.core.studies import Study, find_moved
-from dgaze_st.core.user_tables import read_user_table
+from dgaze_st.core.user_tables import read_edited_table, read_user_table
 from dgaze_st.dataset.trip_sources import is_table
 from dgaze_st.dataset.trips import Trip
-from dgaze_st.trips.report import REPORT
-from dgaze_st.trips.results import Request
+from dgaze_st.trips.areas import UNKNOWN
+from dgaze_st.trips.report import REPORT, trip_figures
+from dgaze_st.trips.results import Request, Zones
 from dgaze_st.trips.settings import Settings, from_json, to_json
 from dgaze_st.trips.study import SUMMARY
+from dgaze_st.trips.trip import code_trip, measure_trip
 from dgaze_st.vision.video import Video
 
 RECORD = "apply.json"
@@ -29,7 +32,7 @@ _VERSION_1_RESULTS = [SUMMARY, REPORT, "frames.csv", "glances.csv"]
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    """A study's trips and settings, and the folder of their results."""
+    """A folder from `apply`. `Analysis.open(folder)` gives its `summary()`, and each trip's tables and figures."""
 
     folder: Path
     source: Path
@@ -74,6 +77,32 @@ class Analysis:
     @property
     def folders(self) -> list[Path]:
         return [self.folder / self.place(trip) for trip in self.trips]
+
+    def summary(self) -> pd.DataFrame:
+        """A row for each trip."""
+        return read_edited_table(self.folder / SUMMARY)
+
+    def frames(self, trip: str | None = None) -> pd.DataFrame:
+        """A row for each frame of the trip, which needs naming only if there are several."""
+        return read_edited_table(self.folder / self.place(self._trip(trip)) / "frames.csv", text=["area"])
+
+    def glances(self, trip: str | None = None) -> pd.DataFrame:
+        """The trip's glances and fixations."""
+        return read_edited_table(self.folder / self.place(self._trip(trip)) / "glances.csv", text=["area"])
+
+    def figures(self, trip: str | None = None) -> dict[str, Figure]:
+        """The figures of the trip's report, by name. Its videos must be at hand."""
+        chosen, frames = self._trip(trip), self.frames(trip)
+        zones = (
+            Zones(frames.assign(zone=frames["area"].mask(frames["area"] == UNKNOWN))) if "labelled" in frames else None
+        )
+        measured = measure_trip(chosen, self.folder / self.place(chosen), self.request)
+        return trip_figures(code_trip(measured, self.request, zones))
+
+    def _trip(self, name: str | None) -> Trip:
+        if len(chosen := [trip for trip in self.trips if name in (None, trip.name)]) != 1:
+            raise UserError(f"Name one of the trips in {self.folder}: {', '.join(trip.name for trip in self.trips)}.")
+        return chosen[0]
 
     @cached_property
     def request(self) -> Request:

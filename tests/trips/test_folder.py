@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from matplotlib.text import Text
 
 from builders import drawn, files_in, write_video
 from dgaze_st.core.errors import UserError
@@ -65,6 +66,19 @@ def test_a_study_goes_on_when_it_is_copied_gains_a_trip_or_has_one_corrected(hom
     (copy / "trips.csv").write_text("driver_video\na.mp4\nb.mp4\nc.mp4\n")
     assert list(apply(copy / "trips.csv", copy / "out")["frames"]) == [3, 5, 2]
     assert passes == ["b.mp4", "c.mp4"]
+
+
+def test_an_opened_folder_gives_each_trips_tables_and_figures(home, passes):
+    (home / "labels.csv").write_text("trip,start_s,end_s,zone\nb,0,0.08,road\nb,0.08,0.16,007\n")
+    apply(home / "trips.csv", home / "out", labels=home / "labels.csv")
+    opened = Analysis.open(home / "out")
+    assert list(opened.summary()["driver"]) == ["007", "NA"]
+    assert list(opened.frames("b")["area"]) == ["road", "road", "007", "007"]
+    assert list(opened.glances("b").query("kind == 'glance'")["end_s"]) == [0.08, 0.16]
+    assert "007" in {text.get_text() for text in opened.figures("b")["timeline"].findobj(Text)}
+    assert passes == []
+    with pytest.raises(UserError, match=r"Name one of the trips in .*: a, b"):
+        opened.frames()
 
 
 def test_another_study_of_the_same_names_is_refused(home, tmp_path):
