@@ -16,6 +16,7 @@ from dgaze_st.dataset.image_table import image_table_clips, refuse_shared_photos
 from dgaze_st.dataset.trip_clips import trip_clips
 from dgaze_st.dataset.trip_sources import DRIVER_VIDEO, RecordingOptions, given_options, is_table, trips_from
 from dgaze_st.vision.recording import Recording, RecordingLike, media_in
+from dgaze_st.vision.video import with_default_rate
 
 
 def read_sources(
@@ -32,10 +33,14 @@ def read_sources(
     data_sets = [None if isinstance(each, Recording) else _data_set_clips(Path(each), screen, tool) for each in sources]
     if given and all(data_sets):
         raise UserError(f"--{given[0].replace('_', '-')} goes with a recording of your own, which {sources[0]} is not.")
-    found = [
-        clips or trip_clips(trips_from(source, road=road, labels=labels, **options), screen, tool)
-        for source, clips in zip(sources, data_sets, strict=True)
-    ]
+
+    def own_clips(source: RecordingLike) -> list[Clip]:
+        own_options = options.copy()
+        if len(sources) > 1 and not is_table(source):  # A rate for one source must not replace the times of another.
+            source = with_default_rate(Recording.of(source), own_options.pop("fps", None))
+        return trip_clips(trips_from(source, road=road, labels=labels, **own_options), screen, tool)
+
+    found = [clips or own_clips(source) for source, clips in zip(sources, data_sets, strict=True)]
     owners: dict[tuple[str, str], int] = {}
     for place, source in enumerate(sources):
         for clip in found[place]:

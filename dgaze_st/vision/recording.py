@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from pathlib import Path
 from string import ascii_lowercase
 from typing import Any, Self, TypedDict
@@ -144,10 +145,10 @@ RecordingLike = Recording | PathLike
 
 
 def natural_key(path: PathLike) -> list[list[Any]]:
-    """Sorts 2.mp4 before 10.mp4, and clip.mp4 before clip (1).mp4."""
+    """Sorts 2.mp4 before 10.mp4, and clip.mp4 before clip (1).mp4. Seconds since 1970 may have decimals."""
     path = Path(path)
-    pieces = (re.split(r"(\d+)", part.casefold()) for part in (*path.parent.parts, path.stem, path.suffix))
-    return [[int(piece) if place % 2 else piece for place, piece in enumerate(each)] for each in pieces]
+    pieces = (re.split(r"(\d{10}\.\d+|\d+)", part.casefold()) for part in (*path.parent.parts, path.stem, path.suffix))
+    return [[Decimal(piece) if place % 2 else piece for place, piece in enumerate(each)] for each in pieces]
 
 
 def is_series(paths: Sequence[Path]) -> bool:
@@ -185,7 +186,7 @@ def _files_at(path: Path) -> list[Path]:
 def media_in(folder: Path, pattern: str = "*") -> list[Path]:
     """The videos or the frames, in natural order. Cameras leave thumbnails and hidden files beside their videos."""
     paths = folder.glob(re.sub(r"\*+", "*", pattern).replace("[", "[[]"))
-    shown = sorted((path for path in paths if not path.name.startswith(".")), key=natural_key)
+    shown = sorted((path for path in paths if not path.name.startswith(".")), key=lambda path: natural_key(path.name))
     videos, images = (
         [path for path in shown if path.suffix.lower() in suffixes] for suffixes in (VIDEO_SUFFIXES, IMAGE_SUFFIXES)
     )

@@ -20,6 +20,7 @@ from dgaze_st.vision.video_file import MissingRateError, UnreadableVideoError, V
 _Part = VideoFile | FrameFiles
 _SAME_TIME_S = 1e-6
 _SAME_LENGTH_S = 0.25
+_NOTED_PAUSE_S = 1.0
 _FAULTS_NAMED = 3
 
 
@@ -205,26 +206,31 @@ class Video:
     @property
     def notes(self) -> list[str]:
         """What a user should know of how the times came about."""
-        timeline, recording, notes = self._files.timeline, self.recording, []
-        if jumps := sum(part.jumps for part in timeline.parts.values()):
-            notes.append(f"The clock of {recording.name} restarts or jumps {jumps} time(s). Time runs on there.")
-        files = list(timeline.parts)
+        name, parts, notes = self.recording.name, self._files.timeline.parts.values(), []
+        if jumps := sum(part.jumps for part in parts):
+            notes.append(f"The clock of {name} restarts or jumps {jumps} time(s). Time runs on there.")
+        steps_s = np.concatenate([np.diff(part.times_s) for part in parts]) - 1 / self.rate_hz
+        if len(pauses_s := steps_s[steps_s > max(_NOTED_PAUSE_S, 1.5 / self.rate_hz)]):
+            notes.append(f"{name} has no frames for {pauses_s.sum():.1f} s, in {len(pauses_s)} pause(s).")
+        return notes + ([] if self.recording.is_frames else self._notes_on_joins())
+
+    def _notes_on_joins(self) -> list[str]:
+        timeline, paths, notes = self._files.timeline, self.recording.files, []
+        files, numbers = list(timeline.parts), counters(paths)
         gaps_s = np.diff(timeline.starts_s[files]) - timeline.lengths_s[files[:-1]]
-        has_gap = gaps_s > 1.5 / self.rate_hz
-        if has_gap.any():
+        if (has_gap := gaps_s > 1.5 / self.rate_hz).any():
             notes.append(
-                f"Between the files of {recording.name}, {gaps_s[has_gap].sum():.1f} s in {has_gap.sum()} gap(s) "
+                f"Between the files of {self.recording.name}, {gaps_s[has_gap].sum():.1f} s in {has_gap.sum()} gap(s) "
                 "were not recorded."
             )
-        numbers = counters(recording.files)
-        if recording.is_frames:
-            if missing := 0 if numbers is None else np.ptp(numbers) + 1 - len(numbers):
-                notes.append(f"By their numbers, {missing:,} frame(s) of {recording.name} are missing.")
-        elif (hidden := (np.diff(files if numbers is None else numbers[files]) > 1) & ~has_gap).any():
+        if (hidden := (np.diff(files if numbers is None else numbers[files]) > 1) & ~has_gap).any():
             notes.append(
-                f"A file is missing after {recording.files[files[hidden.argmax()]].name}, and nothing states how "
-                "long it lasted. Later times may be too early."
+                f"A file is missing after {paths[files[hidden.argmax()]].name}, and nothing states how long it "
+                "lasted. Later times may be too early."
             )
+        if (earlier := np.diff([span.date_s for span in timeline.spans if span]) < 0).any():
+            before, after = (paths[file].name for file in files[earlier.argmax() :][:2])
+            notes.append(f"{after} is read after {before}, but its date is earlier. Check the order of the files.")
         return notes
 
     def _region_shares(self) -> Shares:

@@ -42,7 +42,7 @@ def detect_objects(
     detect = _load_detector(detector)
     rows, due_s, size = [], 0.0, video.size
     looked_at: list[int] = []
-    with progress("Finding objects", video.stated_frames or None, "frame") as bar:
+    with progress("Finding objects", len(video.frame_times_s()), "frame") as bar:
         for frame in video:
             bar.update()
             if frame.time_s >= due_s - 1e-6 and not frame.damaged:

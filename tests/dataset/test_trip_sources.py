@@ -79,6 +79,8 @@ def test_a_rate_for_others_goes_only_to_what_states_none(table, tmp_path):
         write_tracks(tmp_path / "v.mp4", [numbered(3)]),
     )
     assert [trip.driver_video.fps for trip in table("driver_video", "frames", "v.mp4", fps=10)] == [10, None]
+    sources = read_sources([frames, video], Screen(), AngleTool.DEGREES, fps=10)
+    assert [clip.media.fps for (clip,) in sources] == [10, None]
     assert trips_from(frames, road=video, fps=10)[0].road_video.fps is None
     with pytest.raises(UserError, match=r"--road-fps \(in a table of trips, the column road_fps\)"):
         trips_from(video, road=frames)

@@ -138,7 +138,8 @@ def test_a_clock_that_restarts_or_jumps_runs_on_but_a_pause_stays(tmp_path, seco
     path = cameras.write_joined(tmp_path / "v.ts", [[numbered(10)], [numbered(10, 10)]], [0, second_start_s])
     video = Video(path)
     np.testing.assert_allclose([each.time_s for each in video], np.arange(20) / 25 + np.repeat([0, pause_s], 10))
-    assert len(video.notes) == (pause_s == 0)
+    (note,) = video.notes
+    assert ("no frames for 3.0 s" if pause_s else "restarts or jumps 1 time") in note
 
 
 @pytest.mark.parametrize(
@@ -186,6 +187,12 @@ def test_a_missing_file_that_leaves_no_trace_in_the_times_is_noted(tmp_path):
     assert [note[:30] for note in Video(tmp_path).notes] == ["A file is missing after 3.mp4,"]
 
 
+def test_a_counter_that_wraps_round_is_noted(tmp_path):
+    for name, minute in (("999", 0), ("001", 1)):
+        write_tracks(tmp_path / f"{name}.mp4", [numbered(3)], date=f"2024-01-31T12:0{minute}:00Z")
+    assert [note[:30] for note in Video(tmp_path).notes] == ["999.mp4 is read after 001.mp4,"]
+
+
 def test_missing_and_broken_frames_leave_the_others_at_their_times(tmp_path):
     kept = [8, 9, 10, 11, 15, 16]
     cameras.write_frames(tmp_path, [numbered(1, number)[0] for number in kept], [f"cam2_{each}" for each in kept])
@@ -193,7 +200,6 @@ def test_missing_and_broken_frames_leave_the_others_at_their_times(tmp_path):
     video = Video(Recording.of(tmp_path, fps=10))
     assert {number_on(frame.rgb()): frame.time_s for frame in video} == {8: 0, 9: 0.1, 11: 0.3, 15: 0.7, 16: 0.8}
     assert "damaged in 1 place" in video.damage
-    assert "3 frame(s)" in video.notes[0]
 
 
 def test_a_region_stays_in_its_place_when_the_picture_halves(tmp_path):
@@ -242,6 +248,7 @@ def test_few_bits_in_a_16_bit_image_or_video(tmp_path, bits, shape):
         ["GOPR0042.MP4", "GP010042.MP4", "GP020042.MP4"],
         ["drive_a.avi", "drive_b.avi"],
         ["f9.jpg", "f10.jpg", "f100.JPG"],
+        ["1706702400.25.ts", "1706702400.5.ts", "1706702401.0.ts"],
     ],
 )
 def test_a_folder_is_in_natural_order_without_its_thumbnails_and_hidden_files(tmp_path, names):
