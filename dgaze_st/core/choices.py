@@ -70,7 +70,7 @@ class Thresholds:
     """A briefer visit to an area is taken for noise."""
     smoothing_s: float = 0.2
     longest_gap_s: float = 1.0
-    """A glance goes on through a blink or dropout of up to this length, if the gaze is as it was afterwards."""
+    """A glance off the road goes on through a dropout of up to this length."""
     fixation_deg: float = 3.0
     """How far the gaze may stray from a fixation's mean."""
     shortest_fixation_s: float = 0.15

@@ -20,6 +20,7 @@ from dgaze_st.trips.timing import frame_durations_s, stretches
 MOST_FIXATIONS = 40
 _HEAT_BINS = 160
 _MOST_DOTS = 5000
+_LONGEST_NAME = 24
 _MOST_NAMED_SEGMENTS = 20
 _AREA_COLOURS = [COLOURS[place] for place in (0, 5, 1, 4, 3, 2)] + [
     "#882255",
@@ -32,6 +33,10 @@ _AREA_COLOURS = [COLOURS[place] for place in (0, 5, 1, 4, 3, 2)] + [
 
 def area_colours(names: Sequence[str]) -> dict[str, str]:
     return dict(zip(names, cycle(_AREA_COLOURS))) | {UNKNOWN: "0.7"}
+
+
+def short_name(name: str) -> str:
+    return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "\N{HORIZONTAL ELLIPSIS}"
 
 
 def timeline(frames: pd.DataFrame, names: Sequence[str] = (), segments: pd.DataFrame | None = None) -> Figure:
@@ -59,12 +64,12 @@ def timeline(frames: pd.DataFrame, names: Sequence[str] = (), segments: pd.DataF
         lines.axvspan(row.start_s, row.end_s, facecolor="0.93", edgecolor="0.75", zorder=0)
         if segments is not None and len(segments) <= _MOST_NAMED_SEGMENTS:
             place = {"va": "top", "transform": lines.get_xaxis_transform(), "clip_on": True}
-            lines.text(row.start_s, 0.98, f" {row.segment}", fontsize=8, parse_math=False, **place)
+            lines.text(row.start_s, 0.98, f" {short_name(row.segment)}", fontsize=8, parse_math=False, **place)
     for lane, name in enumerate(shown):
         own = spans[spans["area"] == name]
         bars = list(zip(own["start_s"], own["end_s"] - own["start_s"], strict=True))
         lanes.broken_barh(bars, (lane - 0.4, 0.8), color=colours[name], linewidth=0.3)
-    lanes.set_yticks(range(len(shown)), shown, parse_math=False)
+    lanes.set_yticks(range(len(shown)), list(map(short_name, shown)), parse_math=False)
     lanes.set(xlabel="Time (s)", ylim=(len(shown) - 0.5, -0.5), xlim=(0, max(ends_s[-1], 0.04)))
     for axes in (lines, lanes):
         axes.spines[["top", "right"]].set_visible(False)
@@ -87,7 +92,9 @@ def direction_map(frames: pd.DataFrame, names: Sequence[str], areas: Sequence[Ar
     axes.scatter(right, up, 12, list(dots["area"].map(colours)), alpha=alpha, lw=0)
     halo = [withStroke(linewidth=2.5, foreground="white")]
     for name, (up, right) in places.iterrows():
-        axes.text(right, up, name, ha="center", va="center", fontsize=9, parse_math=False, path_effects=halo)
+        axes.text(
+            right, up, short_name(name), ha="center", va="center", fontsize=9, parse_math=False, path_effects=halo
+        )
     axes.set(xlim=(-wide, wide), ylim=(-high, high), aspect="equal")
     axes.set(xlabel="Degrees to the driver's right", ylabel="Degrees up")
     return figure

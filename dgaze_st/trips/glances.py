@@ -11,6 +11,7 @@ from dgaze_st.gaze.angles import UNCERTAINTY
 from dgaze_st.trips.areas import ROAD, UNKNOWN, Area, distances_deg
 from dgaze_st.trips.gaze import DIRECTION, FACE_STATUS
 from dgaze_st.trips.timing import cheapest_path, frame_durations_s, smooth, stretches
+from dgaze_st.vision.eye_states import LONGEST_BLINK_S
 
 SMOOTH_DIRECTION = [f"{name}_smooth" for name in DIRECTION]
 SMOOTH_POINT = [f"{name}_smooth" for name in POINT]
@@ -78,7 +79,7 @@ def with_model_zones(frames: pd.DataFrame, thresholds: Thresholds) -> pd.DataFra
 
 
 def timeline(frames: pd.DataFrame, thresholds: Thresholds) -> pd.DataFrame:
-    """What the measures need of each frame, with its `start_s` and `end_s`, and `until_s`: how long its area is taken to hold.
+    """What the measures need of each frame, with its `start_s`, `end_s`, and `until_s`: how long its area holds.
 
     That is through a blink or a short dropout, if the gaze is on the same side of the road's edge afterwards; never
     through a gap in the recording. Every measure is counted from these times, which is why they agree with each other.
@@ -87,9 +88,13 @@ def timeline(frames: pd.DataFrame, thresholds: Thresholds) -> pd.DataFrame:
     ends_s = starts_s + frame_durations_s(starts_s)
     known = np.flatnonzero(frames["area"] != UNKNOWN)
     on_road = frames["on_road"].iloc[known].to_numpy(bool)
-    close = starts_s[known[1:]] - ends_s[known[:-1]] <= thresholds.longest_gap_s + _INSTANT_S
-    close &= np.diff(stretches(starts_s, np.ones(len(frames), bool))[known]) == 0
-    bridged = close & (on_road[1:] == on_road[:-1])
+    gaps_s = starts_s[known[1:]] - ends_s[known[:-1]] - _INSTANT_S
+    recorded = np.diff(stretches(starts_s, np.ones(len(frames), bool))[known]) == 0
+    close = recorded & (gaps_s <= thresholds.longest_gap_s)
+    # More than a blink may hide a look away from the road, or a look at it on the way from one side to the other.
+    directions = frames.reindex(columns=SMOOTH_DIRECTION).to_numpy(float)[known]
+    may_hide = (gaps_s > LONGEST_BLINK_S) & (on_road[1:] | ((directions[1:] * directions[:-1]).sum(axis=1) < 0))
+    bridged = close & (on_road[1:] == on_road[:-1]) & ~may_hide
     until_s, inner = ends_s.copy(), np.zeros(len(frames), bool)
     until_s[known[:-1][bridged]] = starts_s[known[1:][bridged]]
     inner[known[1:-1]] = close[1:] & close[:-1]

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from dgaze_st.core.plots import COLOURS, new_figure
-from dgaze_st.trips.figures import area_colours
+from dgaze_st.trips.figures import area_colours, short_name
 from dgaze_st.trips.summary import MEASURES
 
 COMPARED = [
@@ -15,13 +15,13 @@ COMPARED = [
 ]
 _MOST_GROUPS = 12
 _MOST_TRIPS = 60
-_LONGEST_NAME = 24
+_LONGEST_WORDS = 48
 
 
 def can_compare(groups: pd.Series) -> bool:
     """A few different words, such as conditions, or numbers, such as ages. Free text is neither."""
     values = groups.dropna().drop_duplicates()
-    few_words = len(values) <= _MOST_GROUPS and values.str.len().max() <= 2 * _LONGEST_NAME
+    few_words = len(values) <= _MOST_GROUPS and values.str.len().max() <= _LONGEST_WORDS
     return len(values) > 1 and (few_words or _as_numbers(values) is not None)
 
 
@@ -38,12 +38,12 @@ def measures_by(table: pd.DataFrame, column: str) -> Figure:
         _draw_dots(axes, table.dropna(subset=measure), measure, grouped)
         if grouped:
             slant = {"rotation": 35, "ha": "right"} if sum(map(len, names)) > 26 else {}
-            axes.set_xticks(range(len(names)), list(map(_short, names)), parse_math=False, **slant)
+            axes.set_xticks(range(len(names)), list(map(short_name, names)), parse_math=False, **slant)
             axes.set_xlim(-0.5, len(names) - 0.5)
         axes.set_title(MEASURES[measure], fontsize=10)
         axes.set_ylim(0, 1.1 * np.fmax(table[measure].max(), 1))
         axes.spines[["top", "right"]].set_visible(False)
-    figure.supxlabel(_short(column), parse_math=False, fontsize=10)
+    figure.supxlabel(short_name(column), parse_math=False, fontsize=10)
     return figure
 
 
@@ -58,9 +58,11 @@ def area_shares(by_area: pd.DataFrame) -> Figure | None:
     figure = new_figure(10, 1.3 + 0.28 * len(trips) + 0.25 * (len(names) // 7))
     axes, starts, colours = figure.subplots(), shares.cumsum(axis=1) - shares, area_colours(names)
     bars = [axes.barh(range(len(trips)), shares[name], left=starts[name], color=colours[name])[0] for name in names]
-    axes.set_yticks(range(len(trips)), list(map(_short, trips)), parse_math=False)
+    axes.set_yticks(range(len(trips)), list(map(short_name, trips)), parse_math=False)
     axes.set(xlim=(0, 100), ylim=(len(trips) - 0.5, -0.5), xlabel="% of the known time")
-    for text in figure.legend(bars, list(map(_short, names)), loc="outside upper center", ncols=7, frameon=False).texts:
+    for text in figure.legend(
+        bars, list(map(short_name, names)), loc="outside upper center", ncols=7, frameon=False
+    ).texts:
         text.set_parse_math(False)
     return figure
 
@@ -85,7 +87,3 @@ def _draw_dots(axes: Axes, rows: pd.DataFrame, measure: str, grouped: bool) -> N
 def _as_numbers(cells: pd.Series) -> pd.Series | None:
     numbers = pd.to_numeric(cells.str.replace(",", "."), errors="coerce")
     return numbers if np.isfinite(numbers).all() else None
-
-
-def _short(name: str) -> str:
-    return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "\N{HORIZONTAL ELLIPSIS}"

@@ -73,6 +73,11 @@ def test_a_long_loss_or_a_gap_in_the_recording_ends_a_glance_and_is_unknown_time
     assert {name: result.summary[name] for name in expected} == pytest.approx(expected, abs=1e-3)
 
 
+@pytest.mark.parametrize(("before", "after"), [(AHEAD, AHEAD), ("left", "right")])
+def test_a_dropout_that_may_hide_a_look_at_the_road_or_away_from_it_stays_unknown(before, after):
+    assert coded((AHEAD, 9), (before, 1), ("no_face", 0.8), (after, 1)).summary["known_s"] == 11
+
+
 def test_a_dropout_between_the_road_and_a_look_away_counts_as_neither():
     summary = coded((AHEAD, 9), ("blink", 0.2), ("down", 1), (AHEAD, 1)).summary
     assert (summary["eyes_off_road_s"], summary["known_s"]) == (1, 11)

@@ -19,15 +19,8 @@ from dgaze_st.workflows.train import train
 
 BLACK = np.zeros_like(drawn())
 # Ahead, a blink, ahead, the driver's right, ahead, no face, ahead.
-LOOKS = (
-    [drawn()] * 12
-    + [drawn(lids=0)] * 3
-    + [drawn()] * 10
-    + [drawn(0, 28, (0, 12, 0))] * 10
-    + [drawn()] * 10
-    + [BLACK] * 15
-)
-LOOKS += [drawn()] * 5
+LOOKS = [drawn()] * 12 + [drawn(lids=0)] * 3 + [drawn()] * 10 + [drawn(0, 28, (0, 12, 0))] * 10
+LOOKS += [drawn()] * 10 + [BLACK] * 15 + [drawn()] * 5
 
 
 @pytest.fixture(scope="module")
