@@ -1,12 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test lint notebooks
+.PHONY: demo models test lint notebooks refresh-notebooks
 
 demo: .venv/with-base
 	$(BIN)/dgaze-st demo --out runs/demo
 
-test: .venv/with-test
+# The face mesh's files, from Google's wheel: for a machine that reaches a package index, but not Google.
+models: .venv/with-base
+	$(BIN)/python -m dgaze_st.vision.face_models
+
+test: .venv/with-test models
 	$(BIN)/python -m pytest
 
 lint: .venv/with-lint
@@ -16,6 +20,9 @@ lint: .venv/with-lint
 
 notebooks: .venv/with-notebooks
 	$(BIN)/jupyter lab notebooks
+
+refresh-notebooks: .venv/with-test models
+	$(BIN)/python tests/test_notebooks.py
 
 .venv/with-base: setup.cfg
 	$(PYTHON) -m venv .venv

@@ -149,7 +149,7 @@ class Extractor:
             if isinstance(clip.media, Recording):
                 finder = (self.faces or DLIB_DETECTOR).load()
                 table, notes = follow_driver(
-                    clip.media, finder, clip.seat, question_path, lambda frame, seen, _: keep(frame, seen, {})
+                    clip.media, finder, clip.seat, question_path, lambda frame, _, seen: keep(frame.number, seen, {})
                 )
             else:
                 table, notes = self._observe_images(clip.media, clip.seat, question_path, keep)

@@ -49,7 +49,8 @@ _LANDMARK_ERROR_PX = 0.35
 _GLARE_DEG = 40
 _EYES_FADE_DEG = 20
 """From this turn of the head on, the eyes count for less, and at a wide turn for nothing."""
-_NARROW_LID_SHARES = (0.45, 0.7)
+_NARROWEST_LID_SHARES = np.array([0.25, 0.45])
+"""Of the person's open eyes. Narrow lids hide the iris, but still show that the look is downwards."""
 _CLEAR_TURN_DEG = (8, 18)
 _HEAD_ERROR_DEG, _HEAD_ERROR_PER_DEG = 1.0, 0.1
 _LEAST_GIVEN_ERROR_DEG = 1.0
@@ -102,7 +103,7 @@ def _one_person(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
             given = np.where(eyes_seen, given, np.nan)
             given = np.where(head_only, head_deg + _median(given - head_deg), given)
             errors_deg = np.where(head_only, np.hypot(head_error_deg, _EYE_SPREAD_DEG), errors_deg)
-        return _with_uncertainty(given, errors_deg), np.where(source == "", "table", source)
+        return _with_uncertainty(given, errors_deg), np.where(source == "", max(source) or "table", source)
 
     bare = np.isnan(camera_deg[:, 1])
     sight_deg = line_of_sight_deg(rows[EYE_FEATURES].to_numpy(), rows[HEAD_POSE].fillna(0).to_numpy(), bare)
@@ -127,7 +128,7 @@ def _eyes_in_head(rows: pd.DataFrame, sight_deg: np.ndarray, head_deg: np.ndarra
 
     weights = _EYE_SPREAD_DEG**2 / (_EYE_SPREAD_DEG**2 + _eye_variance(rows, measured, by_pupil - by_iris))
     weights *= np.interp(np.abs(pose_deg[:, 1:2]), (_EYES_FADE_DEG, WIDE_YAW_DEG), (1, 0))
-    weights *= np.interp(lid_shares(rows), _NARROW_LID_SHARES, (0, 1))[:, None]
+    weights *= np.clip((lid_shares(rows)[:, None] - _NARROWEST_LID_SHARES) / 0.25, 0, 1)
     usual_weight = _median(np.where(seen, weights, np.nan))
     weights = np.where(seen, np.nan_to_num(weights), 0)
     eyes_deg = _not_outvoting(weights * turn_deg, head_deg - _median(head_deg), weights)

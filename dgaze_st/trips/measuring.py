@@ -16,15 +16,15 @@ from dgaze_st.core.identity import fingerprint
 from dgaze_st.core.tables import EYES, OK
 from dgaze_st.gaze.camera import AS_FED, CAMERA_COLUMNS
 from dgaze_st.trips.results import Request
-from dgaze_st.vision.crops import Square
 from dgaze_st.vision.eye_states import judge_eyes
 from dgaze_st.vision.eyes import APPEARANCE_SHAPE, eye_appearance
 from dgaze_st.vision.following import follow_driver
+from dgaze_st.vision.frames import Frame
 from dgaze_st.vision.observation import NO_FACE, Observation, observe
 from dgaze_st.vision.picture import Picture
 from dgaze_st.vision.recording import Recording, RecordingLike
 from dgaze_st.vision.seats import QUESTION
-from dgaze_st.vision.tracker import same_face
+from dgaze_st.vision.tracker import DriverTracker
 from dgaze_st.vision.video import Video
 
 Predictor = Callable[[pd.DataFrame], pd.DataFrame]
@@ -82,29 +82,28 @@ class _Batches:
 
 
 def _one_pass(recording: Recording, folder: Path, seat: Seat | None, request: Request) -> TableWithNotes:
-    """A model is fed by the face model that it was trained on, at the place where the tracker has the driver."""
+    """A model is fed by the face model that it was trained on, tracking just as it did for `prepare`."""
     model, estimator, model_faces = request.model, request.estimator, request.model_faces
     if model or estimator:
         load_keras()  # Here, as it must not silence the terminal from another thread.
     feeder = model_faces.load() if model_faces and model_faces.record != request.faces.record else None
-    fed_box: Square | None = None
+    feeders_tracker = feeder and DriverTracker(feeder, seat or Seat.LARGEST)
 
     def predict(rows: pd.DataFrame) -> pd.DataFrame:
         assert model
         as_fed = rows.reindex(columns=CAMERA_COLUMNS if feeder else []).add_prefix(AS_FED)
         return model.predict(rows).join(as_fed)
 
-    def on_frame(number: int, seen: Observation, picture: Picture) -> None:
-        nonlocal fed_box
+    def on_frame(frame: Frame, picture: Picture, seen: Observation) -> None:
         bar.update()
         appearance.write(eye_appearance([seen.crops[name] for name in EYES if name in seen.crops]).tobytes())
         if estimator:
-            estimated.add(number, seen)
-        if feeder and seen.status == OK and seen.box:
-            seen = observe(picture, same_face(feeder, picture, seen.box, fed_box), feeder)
-            fed_box = seen.box
+            estimated.add(frame.number, seen)
+        if feeder and feeders_tracker and not frame.damaged:
+            face = feeders_tracker.update_beside(picture, frame.time_s, seen.box if seen.status == OK else None)
+            seen = observe(picture, face, feeder)
         if model:
-            predicted.add(number, seen)
+            predicted.add(frame.number, seen)
 
     with (
         progress(recording.name, Video(recording).stated_frames or None, "frame") as bar,

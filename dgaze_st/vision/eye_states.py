@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from dgaze_st.core.tables import OK
+from dgaze_st.core.tables import HEAD_POSE, OK
 from dgaze_st.vision.observation import BLINK, EYES_CLOSED, EYES_HIDDEN, HEAD_TURNED
 
 LONGEST_BLINK_S = 0.5
@@ -13,12 +13,15 @@ _USUAL_LID_GAP, _USUAL_FRAMES = 0.26, 2
 _NARROWEST_OPEN_GAP = 0.14
 """Lids that are narrower even than this nearly all the time are closed, not this person's way of looking."""
 _CLOSED_SHARE = 0.66
-_LONG_CLOSED_SHARE = 0.62
+_LONG_CLOSED_SHARE = 0.56
 """Lids that stay between the two for longer than a blink belong to a look downwards."""
-_LOWERED_HEAD_DEG = 25
+_TURNED_CLOSED_SHARE = 0.4
+"""The same, while the head is lowered or turned aside, when open lids look narrow too."""
+_LOWERED_HEAD_DEG, _HEAD_ASIDE_DEG = 25, 22
 _FLICKER_S = 0.1
-_FLAT_DETAIL = 0.012
-_DARK_SHADE, _DARK_DETAIL = 0.6, 0.07
+_FLAT_DETAIL = 0.005
+_LENS_DETAIL = ((0.3, 0.5, 0.72, 0.8), (0.1, 0.04, 0.025, _FLAT_DETAIL))
+"""Shades, and the least detail that an eye shows at each. Eyes in shadow are dark too, but not flat."""
 _MOST_GLARE = 0.5
 _HIDDEN_WINDOW = pd.Timedelta(seconds=1)
 
@@ -43,15 +46,17 @@ def judge_eyes(rows: pd.DataFrame) -> pd.Series:
     """
     status = rows["status"].to_numpy(object, copy=True)
     judged = (status == OK) & rows[["eye_px", "face_x"]].notna().all(axis=1).to_numpy()
-    clips, shares, lowered = _groups(rows, ["driver", "clip"]), np.ones(len(rows)), np.zeros(len(rows), bool)
+    clips, shares = _groups(rows, ["driver", "clip"]), np.ones(len(rows))
     for places in clips:
         places = places[judged[places]]
         status[places[_hidden(rows.iloc[places])]] = EYES_HIDDEN
+    head_deg = rows[HEAD_POSE[:2]].to_numpy(float, copy=True)
     for places in people_of(rows):
-        person = rows[["lid_gap", "head_pitch_deg"]].iloc[places].astype(float).assign(status=status[places])
-        shares[places] = lid_shares(person)
-        lowered[places] = person["head_pitch_deg"] < person["head_pitch_deg"].median() - _LOWERED_HEAD_DEG
-    narrowed, times_s = judged & (status == OK) & (shares < _CLOSED_SHARE), rows["time_s"].to_numpy(float)
+        shares[places] = lid_shares(rows[["lid_gap"]].iloc[places].assign(status=status[places]))
+        head_deg[places] -= pd.DataFrame(head_deg[places]).median().to_numpy()
+    turned = (head_deg[:, 0] < -_LOWERED_HEAD_DEG) | (np.abs(head_deg[:, 1]) > _HEAD_ASIDE_DEG)
+    narrowed = judged & (status == OK) & (shares < np.where(turned, _TURNED_CLOSED_SHARE, _CLOSED_SHARE))
+    times_s = rows["time_s"].to_numpy(float)
     for places in clips:
         for closure, seconds in _closures(narrowed[places], times_s[places]):
             closure = places[closure]
@@ -59,7 +64,6 @@ def judge_eyes(rows: pd.DataFrame) -> pd.Series:
                 status[closure] = BLINK
             elif np.median(shares[closure]) < _LONG_CLOSED_SHARE:
                 status[closure] = EYES_CLOSED
-    status[narrowed & lowered] = EYES_HIDDEN
     return pd.Series(status, rows.index, dtype="str")
 
 
@@ -67,7 +71,7 @@ def _hidden(clip: pd.DataFrame) -> np.ndarray:
     """A lens shows no detail, or little and is dark. Reflections come and go, so a video's frames vote."""
     detail, shade, glare = (clip[name].astype(float) for name in ("eye_detail", "eye_shade", "eye_glare"))
     blank = (detail < _FLAT_DETAIL) | (glare > _MOST_GLARE)
-    dark = (shade < _DARK_SHADE) & (detail < _DARK_DETAIL)
+    dark = detail < np.interp(shade, *_LENS_DETAIL)
     if len(clip) and clip["time_s"].notna().all():
         timed = dark.astype(float).set_axis(pd.to_timedelta(clip["time_s"], unit="s"))
         dark = timed.rolling(_HIDDEN_WINDOW, center=True).mean() >= 0.5

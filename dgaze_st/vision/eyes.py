@@ -14,7 +14,7 @@ _OPENING = (_X / 0.28) ** 2 + ((_Y + 0.03) / 0.125) ** 2 < 1
 _OPENING_X, _OPENING_Y = _X[_OPENING], _Y[_OPENING]
 _EDGE_WINDOW = np.exp(-0.5 * ((_X / 0.23) ** 4 + (_Y / 0.15) ** 4)).astype(np.float32)
 _DARKEST = round(0.25 * _OPENING.sum())
-_AROUND_OPENING, _LENS = np.s_[22:42, 16:48], np.s_[26:50, 16:48]
+_AROUND_OPENING, _LENS, _INNER_LENS = np.s_[22:42, 16:48], np.s_[26:50, 16:48], np.s_[28:48, 18:46]
 _GLARE_LEVEL = 235
 APPEARANCE_SHAPE = (2, 8, 16)
 
@@ -30,7 +30,7 @@ class Eye(NamedTuple):
 
 class Visibility(NamedTuple):
     eye_detail: float
-    """The usual contrast between neighbouring places in and around the opening. A dark lens has next to none."""
+    """The median slope of log brightness in and below the opening, per pixel. A dark lens has next to none."""
     eye_shade: float
     """How bright the place of a spectacle lens is, against the skin."""
     eye_glare: float
@@ -54,9 +54,9 @@ def measure_visibility(eye: np.ndarray, skin_level: float) -> Visibility:
     """Of a crop of `EYE_PX`, on a face whose skin has this grey level."""
     levels = grey(eye)
     pixels = cv2.GaussianBlur(np.log(levels.astype(np.float32) + 8), (0, 0), 1.2)
-    detail = np.abs(pixels - cv2.blur(pixels, (13, 13)))[_AROUND_OPENING]
-    shade = (_quantile(levels[_LENS], 0.75) + 8) / (skin_level + 8)
-    return Visibility(_quantile(detail, 0.6), shade, float((levels[_AROUND_OPENING] > _GLARE_LEVEL).mean()))
+    slopes = cv2.magnitude(*_gradients(pixels))[_INNER_LENS] / 8  # Sobel's kernel gives 8 for a slope of 1.
+    shade = (quantile(levels[_LENS], 0.75) + 8) / (skin_level + 8)
+    return Visibility(quantile(slopes, 0.5), shade, float((levels[_AROUND_OPENING] > _GLARE_LEVEL).mean()))
 
 
 def mean_of_eyes(eyes: Sequence[Eye] | Sequence[Visibility], weights: Sequence[float] = ()) -> dict[str, float]:
@@ -74,10 +74,10 @@ def eye_appearance(eyes: Sequence[np.ndarray]) -> np.ndarray:
 
 def skin_level(face: np.ndarray) -> float:
     """The grey level of the lit skin in a thumbnail of a face's box."""
-    return _quantile(face, 0.75)
+    return quantile(face, 0.75)
 
 
-def _quantile(values: np.ndarray, share: float) -> float:
+def quantile(values: np.ndarray, share: float) -> float:
     """NumPy's own takes ten times as long on so few values."""
     place = int(share * values.size)
     return float(np.partition(values, place, axis=None)[place])

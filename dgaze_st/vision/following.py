@@ -12,6 +12,7 @@ from dgaze_st.core.choices import Seat
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.threads import prefetch
 from dgaze_st.vision.face import FaceFinder
+from dgaze_st.vision.frames import Frame
 from dgaze_st.vision.images import single_threaded_opencv
 from dgaze_st.vision.observation import DAMAGED, FEATURES, NO_FACE, Observation, observe
 from dgaze_st.vision.picture import Picture
@@ -31,7 +32,7 @@ def follow_driver(
     finder: FaceFinder,
     seat: Seat | None,
     question_path: Path,
-    on_frame: Callable[[int, Observation, Picture], object],
+    on_frame: Callable[[Frame, Picture, Observation], object],
     with_face_crop: bool = True,
 ) -> TableWithNotes:
     """One row per decoded frame, its eyes not yet judged, and the notes `damage` and `saw_others`.
@@ -45,7 +46,7 @@ def follow_driver(
         seen = Observation(DAMAGED)
         if not frame.damaged:
             seen = observe(picture, tracker.update(picture, frame.time_s), finder, with_face_crop)
-        on_frame(frame.number, seen, picture)
+        on_frame(frame, picture, seen)
         statuses.append(seen.status)
         numbers.extend([frame.time_s, *(seen.features.get(name, np.nan) for name in FEATURES)])
         if tracker.question(finished=False) is not None:

@@ -9,6 +9,7 @@ from ai_edge_litert.interpreter import Interpreter
 
 from dgaze_st.core.console import quiet_stderr
 from dgaze_st.vision.crops import Square
+from dgaze_st.vision.eyes import quantile
 from dgaze_st.vision.face import Face, HeadPose, Landmarks
 from dgaze_st.vision.picture import Picture
 
@@ -22,18 +23,24 @@ _NEARBY_BOXES = 3.5
 _MESH_BOXES = 1.75
 """The mesh's window, in boxes. That is 1.5 times the face's height, as it was trained."""
 _IRIS_EYES = 2.3
-_LEAST_PRESENCE = 0.0
+_LIT_LEVEL = 150
+_LEAST_PRESENCE = -2.0
 _SETTLED = 0.06
 """A face that lands farther than this share of its box from where it was expected is fitted again."""
 _MOST_FITS = 3
 _YAW_CUBIC, _PITCH_GAIN, _LEVEL_PITCH_DEG = 1.1e-4, 1.4, 3.5
 """The mesh turns less than the head does: 46 degrees for 60. These were set on eight people of Pointing'04."""
 
-_NOSE_TIP = 1
-_EYE_CORNERS = np.array([(263, 362), (33, 133)])
-_PAIRS = np.array([(263, 33), (362, 133), (454, 234), (356, 127), (323, 93), (345, 116), (300, 70), (358, 129)])
-"""Points that mirror each other and that talking leaves in place, the driver's left first."""
-_UPPER_FACE, _LOWER_FACE = [10, 151, 109, 338, 67, 297], [164, 2, 98, 327, 205, 425]
+_POINTS = np.array(
+    [
+        *((263, 33), (362, 133), (454, 234), (356, 127), (323, 93), (345, 116), (300, 70), (358, 129)),
+        *((10, 10), (151, 151), (338, 109), (297, 67)),
+        *((164, 164), (2, 2), (327, 98), (425, 205)),
+        (1, 1),
+    ]
+)
+"""The mesh's points that talking leaves in place, in pairs that mirror each other, the driver's left first."""
+_EYE_CORNERS, _SIDES, _FOREHEAD, _UPPER_LIP, _NOSE_TIP = slice(0, 2), slice(0, 8), slice(8, 12), slice(12, 16), 16
 _LOWER_LID, _UPPER_LID, _CONTOUR_CORNERS = slice(3, 6), slice(11, 14), [0, 8]
 """Among the iris model's points."""
 
@@ -82,32 +89,34 @@ class MeshFinder:
         return second if second.trusted else first if first.trusted else Face(detected, trusted=False)
 
     def landmarks(self, picture: Picture, face: Face) -> Landmarks | None:
-        if (points := face.points) is None:
-            return None
-        across = _unit(np.subtract(*points[_PAIRS.T].sum(axis=1)))
-        down = points[_LOWER_FACE].mean(axis=0) - points[_UPPER_FACE].mean(axis=0)
+        assert face.points is not None
+        # The mesh leans to one side, by up to ten degrees. The mean with the mirror image's does not, and jitters less.
+        mirrored = self._fit(picture, face.box, mirror=True)
+        points = (face.points + mirrored.points) / 2 if mirrored.trusted else face.points
+        across = _unit(np.subtract(*points[_SIDES].sum(axis=0)))
+        down = points[_UPPER_LIP].mean(axis=(0, 1)) - points[_FOREHEAD].mean(axis=(0, 1))
         pitch, yaw, roll = HeadPose.of(across, _unit(np.cross(across, down)))
         pose = HeadPose(_PITCH_GAIN * (pitch - _LEVEL_PITCH_DEG), yaw + _YAW_CUBIC * yaw**3, roll)
-        corners = points[_EYE_CORNERS]
+        corners = points[_EYE_CORNERS].swapaxes(0, 1)
         widths_px = np.linalg.norm(corners[:, 0] - corners[:, 1], axis=1)
         windows = [
-            Square(x, y, _IRIS_EYES * width_px, face.box.roll_rad)
+            Square(x, y, _IRIS_EYES * width_px, math.atan2(across[1], across[0]))
             for (x, y, _), width_px in zip(corners.mean(axis=1), widths_px, strict=True)
         ]
         contours, irises = map(np.array, zip(*map(self._eye, [picture] * 2, windows, (True, False)), strict=True))
         gaps_px = np.linalg.norm((contours[:, _UPPER_LID] - contours[:, _LOWER_LID]).mean(axis=1), axis=1)
         distance_px = float(np.linalg.norm(np.subtract(*corners.mean(axis=1))))
         # The iris model's corners drift sideways with the iris, and the mesh's own jitter up and down.
-        sideways = face.box.levelled(irises - corners[..., :2].mean(axis=1))[:, 0]
-        downwards = face.box.levelled(irises - contours[:, _CONTOUR_CORNERS].mean(axis=1))[:, 1]
+        sideways = windows[0].levelled(irises - corners[..., :2].mean(axis=1))[:, 0]
+        downwards = windows[0].levelled(irises - contours[:, _CONTOUR_CORNERS].mean(axis=1))[:, 1]
         offsets_px = np.column_stack([sideways, downwards])
-        return Landmarks(pose, corners[..., :2], distance_px, points[_NOSE_TIP, :2], gaps_px / widths_px, offsets_px)
+        return Landmarks(pose, corners[..., :2], distance_px, points[_NOSE_TIP, 0, :2], gaps_px / widths_px, offsets_px)
 
     def _detect_in(self, picture: Picture, windows: list[Square], least_logit: float) -> list[Square]:
         """The most confident first. Each anchor gives a box's centre and size, and then the eyes' places."""
         found = []
         for window in windows:
-            boxes, logits = self._detector(picture.rgb_crop(window, _DETECTOR_PX))
+            boxes, logits = self._detector(_brightened(picture.rgb_crop(window, _DETECTOR_PX)))
             for anchor in np.flatnonzero(logits[:, 0] > least_logit):
                 x, y = window.to_image(_ANCHORS_PX[anchor] + boxes[anchor, :2], _DETECTOR_PX)
                 dx, dy = boxes[anchor, 6:8] - boxes[anchor, 4:6]
@@ -116,14 +125,17 @@ class MeshFinder:
                     found.append((logits[anchor, 0], Square(x, y, side, window.roll_rad + math.atan2(dy, dx))))
         return _distinct([box for _, box in sorted(found, key=lambda each: -each[0])])
 
-    def _fit(self, picture: Picture, box: Square) -> Face:
+    def _fit(self, picture: Picture, box: Square, mirror: bool = False) -> Face:
         window = box.grown(_MESH_BOXES)
-        found, presence = self._mesh(picture.rgb_crop(window, _MESH_PX))
-        found = found.reshape(-1, 3).astype(float) - (0.5, 0.5, 0)
-        points = np.column_stack([window.to_image(found[:, :2], _MESH_PX), found[:, 2] * window.side / _MESH_PX])
-        low, high = found[:, :2].min(axis=0), found[:, :2].max(axis=0)
+        crop = _brightened(picture.rgb_crop(window, _MESH_PX))
+        found, presence = self._mesh(cv2.flip(crop, 1) if mirror else crop)
+        found = found.reshape(-1, 3)
+        flat = _crop_pixels(found, _MESH_PX, mirror)
+        pairs = _POINTS[:, ::-1] if mirror else _POINTS
+        points = np.dstack([window.to_image(flat[pairs], _MESH_PX), found[pairs, 2] * window.side / _MESH_PX])
+        low, high = flat.min(axis=0), flat.max(axis=0)
         x, y = window.to_image((low + high) / 2, _MESH_PX)
-        dx, dy, _ = np.subtract(*points[_PAIRS.T].sum(axis=1))
+        dx, dy, _ = np.subtract(*points[_SIDES].sum(axis=0))
         side = 1.5 * float((high - low).max()) * box.side / _MESH_PX
         return Face(Square(x, y, side, math.atan2(dy, dx)), presence.item() > _LEAST_PRESENCE, points)
 
@@ -131,9 +143,20 @@ class MeshFinder:
         """The lids' contour and the iris's centre. The model knows only the eye on the picture's left."""
         crop = picture.rgb_crop(window, _IRIS_PX)
         contour, iris = self._iris(cv2.flip(crop, 1) if mirror else crop)
-        points = np.vstack([contour.reshape(-1, 3)[:16, :2], iris.reshape(-1, 3)[:1, :2]]) - 0.5
-        points = window.to_image(points * (-1, 1) + (_IRIS_PX - 1, 0) if mirror else points, _IRIS_PX)
+        found = np.vstack([contour.reshape(-1, 3)[:16], iris[:3]])
+        points = window.to_image(_crop_pixels(found, _IRIS_PX, mirror), _IRIS_PX)
         return points[:-1], points[-1]
+
+
+def _crop_pixels(found: np.ndarray, size_px: int, mirror: bool) -> np.ndarray:
+    """The models count from the crop's corner, and OpenCV from the middle of its first pixel."""
+    return (found[:, :2] * (-1, 1) + (size_px, 0) if mirror else found[:, :2].astype(float)) - 0.5
+
+
+def _brightened(crop: np.ndarray) -> np.ndarray:
+    """The models miss many faces that are as dark as a cab at night."""
+    lit = quantile(crop[48:144:4, 48:144:4, 1], 0.9)
+    return crop if lit >= _LIT_LEVEL else cv2.convertScaleAbs(crop, alpha=_LIT_LEVEL / max(lit, _LIT_LEVEL / 4))
 
 
 def _tiles(picture: Picture, side_px: float) -> list[Square]:

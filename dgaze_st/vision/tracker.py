@@ -18,7 +18,7 @@ from dgaze_st.vision.picture import Picture
 from dgaze_st.vision.seats import FRONT_ROW, at_edge, draw_question, find_drivers, on_seats_side, possible_drivers
 
 _CONFIRM_INTERVAL_S = 0.5
-_LONGEST_UNCONFIRMED_S = 1.5
+_LONGEST_UNCONFIRMED_S = 3.0
 _JUMP_FACES = 0.25
 _JUST_LOST_S = 1.0
 """For this long, every frame is searched. Later ones are searched at intervals, and when the picture changes."""
@@ -97,6 +97,14 @@ class DriverTracker:
         self._box = face.box if face else None
         return face
 
+    def update_beside(self, picture: Picture, time_s: float, driver: Square | None) -> Face | None:
+        """The same, where another model has the last word on who the driver is, and has found them in this box."""
+        face = self.update(picture, time_s)
+        if driver is None or (face and driver.distance(face.box) < 2 * _JUMP_FACES):
+            return driver and face
+        found = self._finder.detect_near(picture, driver)
+        return found and self._finder.settle(picture, found)
+
     def _rescale(self, picture: Picture) -> None:
         """Some recordings change their size midway."""
         (width, height), self._size = self._size, (picture.width, picture.height)
@@ -114,8 +122,11 @@ class DriverTracker:
         if found := self._finder.detect_near(picture, face.box if steady else before):
             self._confirmed_s = time_s
             agree = steady and found.distance(face.box) < _JUMP_FACES and _same_size(found, face.box, 1.4)
-            return face if agree else self._finder.settle(picture, found)
-        return face if steady and time_s - self._confirmed_s < _LONGEST_UNCONFIRMED_S else None
+            if agree or (not (settled := self._finder.settle(picture, found)).trusted and steady):
+                return face
+            return settled
+        plausible = face.trusted and _same_seat(before, face.box)
+        return face if plausible and time_s - self._confirmed_s < _LONGEST_UNCONFIRMED_S else None
 
     def _search(self, picture: Picture, time_s: float) -> Face | None:
         driver = self._driver
@@ -187,14 +198,6 @@ class DriverTracker:
             if self._question is None and not self._seat:
                 self._question = draw_question(picture, [box, rival])
         return None
-
-
-def same_face(finder: FaceFinder, picture: Picture, box: Square, before: Square | None) -> Face | None:
-    """The face that another model has found in `box`, as this one sees it. `before` is its own box a frame earlier."""
-    if before and (face := finder.follow(picture, before)).trusted and box.distance(face.box) < _JUMP_FACES:
-        return face
-    found = finder.detect_near(picture, box)
-    return found and finder.settle(picture, found)
 
 
 def _appearance(picture: Picture, box: Square, wider: float = 1) -> np.ndarray:

@@ -6,8 +6,9 @@ import pytest
 
 from builders import DRIVER, drawn, portrait
 from dgaze_st.core.choices import Seat
-from dgaze_st.vision.face import find_driver
-from dgaze_st.vision.head_flow import move_head
+from dgaze_st.vision.crops import Square
+from dgaze_st.vision.face import Face
+from dgaze_st.vision.face_models import DLIB_DETECTOR
 from dgaze_st.vision.images import resize
 from dgaze_st.vision.observation import observe
 from dgaze_st.vision.picture import Picture
@@ -21,37 +22,61 @@ def cabin(driver=True, passenger=False):
     return np.hstack([drawn() * driver, PASSENGER * passenger])
 
 
-def places(images, model, seat=Seat.LARGEST):
-    tracker = DriverTracker(model, seat)
+def places(images, finder, seat=None):
+    tracker = DriverTracker(finder, seat)
     faces = [tracker.update(Picture.of(image), number / 5) for number, image in enumerate(images)]
-    return [face and ("driver" if face.head.box.x < 480 else "passenger") for face in faces], tracker
-
-
-@pytest.mark.parametrize("with_landmarks", [True, False])
-def test_a_nearer_passenger_is_never_taken_for_the_driver(landmark_model, with_landmarks):
-    images = [cabin()] * 2 + [cabin(False, True)] * 3 + [cabin(True, True)] * 10 + [cabin(False, True)] * 3 + [cabin()]
-    found, tracker = places(images, landmark_model if with_landmarks else None)
-    assert found == ["driver"] * 2 + [None] * 3 + ["driver"] * 10 + [None] * 3 + ["driver"]
-    assert tracker.saw_others
-
-
-@pytest.mark.parametrize(
-    ("seat", "who"), [(Seat.LARGEST, "passenger"), (Seat.LEFT, "driver"), (Seat.RIGHT, "passenger")]
-)
-def test_the_seat_picks_the_driver(landmark_model, seat, who):
-    assert places([cabin(True, True)] * 2, landmark_model, seat)[0] == [who] * 2
-
-
-def test_an_empty_drivers_seat_is_not_filled_by_the_passenger(landmark_model):
-    assert places([cabin(False, True), cabin(True, True)], landmark_model, Seat.LEFT)[0] == [None, "driver"]
-
-
-def test_the_driver_is_found_again_after_the_camera_was_moved(landmark_model):
-    assert places([cabin(), cabin(False), np.roll(cabin(), 400, axis=1)], landmark_model)[0] == [
-        "driver",
-        None,
-        "passenger",
+    sides = [
+        face and ("left" if face.box.x < 0.57 * image.shape[1] else "right")
+        for face, image in zip(faces, images, strict=True)
     ]
+    return sides, tracker
+
+
+def check_that_a_nearer_passenger_is_never_taken(finder):
+    alone, other, both = cabin(), cabin(False, True), cabin(True, True)
+    found, tracker = places([alone] * 3 + [other] * 2 + [both] * 5 + [other] * 2 + [alone], finder)
+    assert found == ["left"] * 3 + [None] * 2 + ["left"] * 5 + [None] * 2 + ["left"]
+    assert tracker.saw_others
+    assert tracker.question(finished=True) is None
+
+
+def test_a_nearer_passenger_is_never_taken_for_the_driver(finder):
+    check_that_a_nearer_passenger_is_never_taken(finder)
+
+
+def test_nor_by_the_detector_alone():
+    check_that_a_nearer_passenger_is_never_taken(DLIB_DETECTOR.load())
+
+
+@pytest.mark.parametrize(("seat", "who"), [(Seat.LARGEST, "right"), (Seat.LEFT, "left"), (Seat.RIGHT, "right")])
+def test_the_seat_picks_the_driver(finder, seat, who):
+    found, tracker = places([cabin(True, True)] * 2, finder, seat)
+    assert found == [who] * 2
+    assert tracker.question(finished=True) is None
+
+
+def test_the_driver_is_found_again_after_the_camera_was_moved(finder):
+    assert places([cabin(), cabin(False), np.roll(cabin(), 400, axis=1)], finder)[0] == ["left", None, "right"]
+
+
+def test_the_driver_is_held_when_the_picture_halves(finder):
+    whole = resize(cabin(), (1680, 720))
+    assert places([whole, whole, cabin(), cabin(), whole], finder)[0] == ["left"] * 5
+
+
+def test_a_small_face_is_found_in_the_frame_in_which_it_appears(finder):
+    image = np.pad(drawn(), ((360, 360), (480, 480), (0, 0)), mode="edge")
+    tracker = DriverTracker(finder)
+    assert tracker.update(Picture.of(image * 0), 0) is None
+    assert tracker.update(Picture.of(image), 0.04).box.x == pytest.approx(720, abs=20)
+
+
+def test_night_glasses_and_passing_lights(finder):
+    tracker, rng = DriverTracker(finder), np.random.default_rng(0)
+    for number in range(10):
+        lit = replace(DRIVER, glasses=True, light=0.25 + 0.5 * (number % 7 == 0), side_light=np.sin(number))
+        image = Picture.of(np.clip(drawn(driver=lit) + rng.normal(0, 2, (360, 480, 1)), 0, 255).astype(np.uint8))
+        assert observe(image, tracker.update(image, number / 25), finder).status == "ok"
 
 
 def turned(yaw_deg):
@@ -67,46 +92,84 @@ def turned(yaw_deg):
     return Picture.of(cv2.remap(portrait(), source, y, cv2.INTER_LINEAR))
 
 
-@pytest.mark.parametrize("step_deg", [3, -3])
-def test_optical_flow_alone_follows_a_turn(landmark_model, step_deg):
-    start = head = find_driver(turned(0), landmark_model).head
-    for step in range(10):
-        head = move_head(turned(step * step_deg), turned((step + 1) * step_deg), head)
-    assert head.pose.yaw_deg - start.pose.yaw_deg == pytest.approx(10 * step_deg, rel=0.5)
-    assert head.pose.pitch_deg == pytest.approx(start.pose.pitch_deg, abs=8)
+@pytest.mark.parametrize("side", [1, -1])
+def test_a_turn_neither_saturates_nor_jumps(mesh, side):
+    tracker, yaws = DriverTracker(mesh), np.arange(0, 46, 5)
+    seen = [observe(each, tracker.update(each, at / 25), mesh) for at, each in enumerate(map(turned, side * yaws))]
+    measured = side * np.array([each.features["head_yaw_deg"] for each in seen])
+    assert (np.diff(measured) > 0).all()
+    np.testing.assert_allclose(measured - measured[0], yaws, atol=10)
 
 
-def test_a_wide_turn_keeps_the_heads_direction(landmark_model):
-    tracker, seen = DriverTracker(landmark_model), []
-    for number, yaw in enumerate([*range(0, 64, 3), *range(60, -1, -3)]):
-        seen.append(observe(turned(yaw), tracker.update(turned(yaw), number / 25)))
-    assert (seen[21].status, seen[-1].status) == ("head_turned", "ok")
-    assert seen[21].features["head_yaw_deg"] > 35
-    assert abs(seen[-1].features["head_yaw_deg"]) < 8
+class Scripted:
+    """A face model that sees the boxes that it is told to, so that the rules can be tried on long trips."""
+
+    def __init__(self):
+        self.boxes, self.searches = [], 0
+
+    def detect(self, picture, smallest_px=0):
+        self.searches += 1
+        return self.boxes
+
+    def detect_near(self, picture, expected):
+        return next((box for box in self.boxes if expected.distance(box) < 0.5), None)
+
+    def follow(self, picture, before):
+        found = self.detect_near(picture, before)
+        return Face(found or before, trusted=found is not None)
+
+    settle = follow
+
+    def play(self, scenes, seat=None):
+        """From (seconds, boxes) at 25 frames a second, the last face's box and the tracker."""
+        tracker, picture, frame = DriverTracker(self, seat), Picture.of(np.zeros((100, 200, 3), np.uint8)), 0
+        for seconds, self.boxes in scenes:
+            for _ in range(round(25 * seconds)):
+                face, frame = tracker.update(picture, frame / 25), frame + 1
+        return face and face.box, tracker
 
 
-def test_night_glasses_and_passing_lights(landmark_model):
-    tracker, rng = DriverTracker(landmark_model), np.random.default_rng(0)
-    for number in range(20):
-        lit = replace(DRIVER, glasses=True, light=0.25 + 0.5 * (number % 7 == 0), side_light=np.sin(number))
-        image = Picture.of(np.clip(drawn(driver=lit) + rng.normal(0, 2, drawn().shape), 0, 255).astype(np.uint8))
-        assert observe(image, tracker.update(image, number / 25)).status == "ok"
+LEFT, MIDDLE, RIGHT = Square(50, 50, 30), Square(100, 50, 30), Square(150, 50, 33)
+AT_EDGE, IN_THE_BACK, BEHIND = Square(8, 50, 45), Square(110, 40, 15), Square(170, 50, 23)
 
 
-def test_a_face_that_only_shifts_keeps_its_landmarks_until_it_blinks(landmark_model):
-    def moved(shift, lids=1):
-        return Picture.of(cv2.warpAffine(drawn(lids=lids), np.column_stack([np.eye(2), shift]), (480, 360)))
+@pytest.mark.parametrize(
+    ("scenes", "driver"),
+    [
+        ([(2, [LEFT, RIGHT])], None),
+        ([(0.1, [LEFT]), (2, [LEFT, RIGHT])], None),
+        ([(1, [RIGHT]), (120, [LEFT, RIGHT])], None),
+        ([(30, [LEFT]), (60, [LEFT, RIGHT])], LEFT),
+        ([(5, [AT_EDGE, RIGHT])], RIGHT),
+        ([(1, [AT_EDGE]), (5, [AT_EDGE, RIGHT])], RIGHT),
+        ([(5, [LEFT, IN_THE_BACK])], LEFT),
+        ([(5, [MIDDLE, BEHIND])], MIDDLE),
+        ([(5, [AT_EDGE])], AT_EDGE),
+    ],
+)
+def test_the_user_is_asked_only_if_two_people_could_each_be_the_driver(scenes, driver):
+    box, tracker = Scripted().play(scenes)
+    assert (box if tracker.question(finished=True) is None else None) == driver
 
-    tracker = DriverTracker(landmark_model)
-    first, shifted = tracker.update(moved((0, 0)), 0), tracker.update(moved((2.5, -1.5)), 0.04)
-    moves = shifted.landmarks.points - first.landmarks.points
-    assert np.ptp(moves, axis=0).max() < 1e-9
-    np.testing.assert_allclose(moves[0], (2.5, -1.5), atol=0.3)
-    assert tracker.update(moved((2.5, -1.5), lids=0), 0.08).landmarks.lid_gap() < 0.7 * first.landmarks.lid_gap()
+
+def test_a_long_trip_is_not_read_to_its_end_before_the_question():
+    assert Scripted().play([(10, [LEFT, RIGHT])])[1].question(finished=False) is not None
 
 
-def test_a_small_face_is_found_in_the_frame_in_which_it_appears(landmark_model):
-    image = np.pad(drawn(), ((360, 360), (480, 480), (0, 0)), mode="edge")
-    tracker = DriverTracker(landmark_model)
-    assert tracker.update(Picture.of(image * 0), 0) is None
-    assert tracker.update(Picture.of(image), 0.04).head.box.x == pytest.approx(720, abs=20)
+@pytest.mark.parametrize("seat", list(Seat))
+@pytest.mark.parametrize("company", [[], [IN_THE_BACK]])
+def test_the_seat_changes_nothing_for_a_driver_who_is_alone_in_front(seat, company):
+    alone = Square(170, 50, 33)
+    assert Scripted().play([(3, [alone, *company])], seat)[0] == alone
+
+
+def test_a_passenger_who_sat_down_first_is_not_the_driver():
+    box, tracker = Scripted().play([(3, [RIGHT]), (3, [LEFT, RIGHT])], Seat.LEFT)
+    assert box == LEFT
+    assert 3 <= tracker.others_until_s < 5
+
+
+def test_an_empty_seat_is_searched_five_times_a_second():
+    finder = Scripted()
+    assert finder.play([(60, []), (0.2, [LEFT])])[0] == LEFT
+    assert finder.searches == pytest.approx(25 + 59 * 5, abs=5)
