@@ -60,7 +60,7 @@ def given_options(options: Mapping[str, Any]) -> dict[str, Any]:
     """Those that are not at their defaults. A wrong name or value is refused."""
     if unknown := [name for name in options if name not in _OPTIONS]:
         raise UserError(f"There is no option {unknown[0]!r}.")
-    given = {}
+    given: dict[str, Any] = {}
     for prefix in ("", "road_"):
         settings = {name: options[prefix + name] for name in SETTINGS if options.get(prefix + name) is not None}
         checked = Recording((), option_prefix=f"--{prefix.replace('_', '-')}", **settings)

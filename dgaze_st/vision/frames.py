@@ -136,7 +136,8 @@ def planes_of(frame: av.VideoFrame) -> list[np.ndarray]:
 
 def _display_matrix(frame: av.VideoFrame) -> np.ndarray:
     """How a player turns and mirrors the stored picture, to the nearest quarter turn. It acts on (x, y)."""
-    tag = SideDataContainer(frame).get("DISPLAYMATRIX")  # frame.side_data would keep the frame alive in a cycle.
+    # frame.side_data would keep the frame alive in a cycle.
+    tag = SideDataContainer(frame).get("DISPLAYMATRIX")  # type: ignore[call-arg]
     if tag is not None:
         stated = np.frombuffer(bytes(tag), np.int32).reshape(3, 3)[:2, :2].T.astype(float)
         axes = np.eye(2) if abs(stated[0, 0]) >= abs(stated[0, 1]) else 1 - np.eye(2)

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+from av.format import Flags
 from av.video.frame import PictureType
 
 from dgaze_st.core.errors import UserError
@@ -23,12 +24,15 @@ from dgaze_st.vision.recording import Recording
 
 Decoded = tuple[int, av.VideoFrame, bool]
 """A frame's place, its picture, and whether that is damaged."""
-_PACKET = np.dtype([(name, float) for name in ("pts", "dts", "position", "size", "key", "corrupt", "shown")])
+_PACKET = np.dtype([(name, float) for name in ("pts", "dts", "position", "size", "key", "corrupt", "shown", "read")])
+"""`read` is the bytes of all streams' packets before this one."""
 _WITHOUT_DISPLAY_TIMES = ("avi", "asf")
 """Formats that stamp frames in the stored order. FFmpeg guesses the rest, and for H.264 it guesses wrong."""
 _STILLS = av.stream.Disposition.attached_pic | av.stream.Disposition.timed_thumbnails
 _TOLERATED_SHORTFALL_FRAMES = 2.5
 _HIGHEST_RATE_HZ = 1000
+_TRANSPORT_PACKET_BYTES = (188, 192, 204)
+_LARGEST_MATROSKA_OVERHEAD_BYTES = 200
 _LARGEST_PLACEHOLDER_BYTES = 19
 """Xvid packs two frames into one packet. The empty packet that stands in for one may be flagged as a key frame."""
 
@@ -151,43 +155,45 @@ class VideoFile:
         return key if shown_first else key - 1
 
     def _decode_from(self, index: _Index, key: int, broken: set[int]) -> Generator[Decoded, None, None]:
-        """From the key frame of this number on. Each packet is sent with its number, which its frame brings back."""
+        """From the key frame of this number on. `broken` gains the frames' numbers in the stored order."""
         before_keys, count = index.keys.frames_before, len(index.clock.places)
-        number = int(before_keys[key]) if key else 0
-        last_place, spoiling = number - 1, set()
-        with closing(self._packets_from(index.keys, key)) as packets:
-            for decoder, packet in packets:
-                if packet is not None:
-                    packet.pts, packet.dts = number, None
-                try:
-                    pictures, failed = decoder.decode(packet), number in index.corrupt
-                except av.FFmpegError:
-                    pictures, failed = [], True
-                if failed:
-                    spoiling.add(number)
-                    broken.add(min(number, count - 1))
-                number += packet is not None and not packet.is_discard
-                for picture in pictures:
-                    own = min(last_place + 1 if picture.pts is None else picture.pts, count - 1)
-                    if picture.is_corrupt:
-                        spoiling.add(own)
-                        broken.add(own)
-                    if picture.key_frame:  # A broken picture spoils those predicted from it, up to the next key frame.
-                        spoiling = {each for each in spoiling if each >= own}
-                    if index.reordered:
-                        place = int(index.clock.places[own])
-                    else:  # The decoder's order is right. What it has lost is made up for at the next key frame.
-                        last_key = before_keys[max(before_keys.searchsorted(own, "right") - 1, 0)]
-                        place = max(last_place + 1, own - decoder.reorder_depth, int(last_key))
-                    if last_place < place < count:
-                        last_place = place
-                        yield place, picture, bool(spoiling) and min(spoiling) <= own
-                    else:  # Only damage makes a frame come after a later one.
-                        broken.add(own)
+        first = int(before_keys[key])
+        last_place, last_key = first - 1, first
+        for number, picture in self._pictures_from(index, key, broken):
+            if picture.key_frame:
+                last_key = number
+            if index.reordered:
+                place = int(index.clock.places[number])
+            else:  # The decoder's order is right. What it has lost is made up for at the next key frame.
+                group_start = int(before_keys[max(int(before_keys.searchsorted(number, "right")) - 1, 0)])
+                place = max(last_place + 1, number - self._reorder_depth, group_start)
+            if last_place < place < count:
+                last_place = place
+                # A broken picture spoils those predicted from it, up to the next key frame.
+                yield place, picture, bool(broken) and not broken.isdisjoint(range(last_key, number + 1))
+            else:  # Only damage makes a frame come after a later one.
+                broken.add(number)
 
-    def _packets_from(
-        self, keys: _Keys, key: int
-    ) -> Generator[tuple[av.VideoCodecContext, av.Packet | None], None, None]:
+    def _pictures_from(self, index: _Index, key: int, broken: set[int]) -> Iterator[tuple[int, av.VideoFrame]]:
+        """Each packet is sent with its number in place of its stamp, and its picture brings that back."""
+        number, last = int(index.keys.frames_before[key]), len(index.clock.places) - 1
+        for decoder, packet in self._packets_from(index.keys, key):
+            if packet is not None:
+                packet.pts, packet.dts = number, None
+            try:
+                pictures, failed = decoder.decode(packet), number in index.corrupt
+            except av.FFmpegError:
+                pictures, failed = [], True
+            if failed:
+                broken.add(min(number, last))
+            for picture in pictures:
+                own = min(number if picture.pts is None else picture.pts, last)
+                if picture.is_corrupt:
+                    broken.add(own)
+                yield own, picture
+            number += packet is not None and not packet.is_discard
+
+    def _packets_from(self, keys: _Keys, key: int) -> Iterator[tuple[av.VideoCodecContext, av.Packet | None]]:
         """Each packet with the decoder for it, and then None, which asks for the frames that the decoder holds."""
         for seeking in (True, False) if key else (False,):
             with self._open() as container:
@@ -205,13 +211,15 @@ class VideoFile:
         with self._open() as container:
             stream = self._stream(container)
             packets, last_duration_s = _list_packets(container, stream)
-            may_jump = bool(container.format.flags & av.format.Flags.ts_discont.value)
+            may_jump = _may_jump(container)
             shown = packets[packets["shown"] > 0]
             if not len(shown):
                 raise UnreadableVideoError(f"No frame of {self.path} can be decoded.")
             file_clock = self._read_clock(stream, shown, may_jump)
             stated_s = _stated_duration_s(stream, file_clock.stamps_s[0])
-        interval_s, cut_short = file_clock.interval_s, None
+            corrupt = _corrupt_frames(shown, file_clock, container.format.name)
+            cut_short = "ends in the middle of a packet" if _is_cut_transport_stream(container) else None
+        interval_s = file_clock.interval_s
         length_s = file_clock.times_s[-1] + (last_duration_s if last_duration_s > 1.5 * interval_s else interval_s)
         missing_s = stated_s - length_s
         if not (may_jump or file_clock.jumps) and missing_s > _TOLERATED_SHORTFALL_FRAMES * interval_s:
@@ -220,7 +228,7 @@ class VideoFile:
         numbers = np.union1d(0, np.flatnonzero(packets["key"]))
         frames_before = (np.cumsum(packets["shown"]) - packets["shown"])[numbers].astype(int)
         keys, reordered = _Keys(numbers, frames_before, packets[numbers]), bool((np.diff(file_clock.places) < 0).any())
-        index = _Index(file_clock, keys, reordered, _corrupt_frames(shown, file_clock), length_s, cut_short)
+        index = _Index(file_clock, keys, reordered, corrupt, length_s, cut_short)
 
         broken: set[int] = set()
         with closing(self._decode_from(index, 0, broken)) as frames:
@@ -283,10 +291,15 @@ def _why_unopened(path: Path, error: av.FFmpegError) -> str:
     return f"{path} is not a video that can be opened: {error.strerror}."
 
 
+def _may_jump(container: av.container.InputContainer) -> bool:
+    """Its format allows the clock to jump, as MPEG-TS does."""
+    return Flags.ts_discont in Flags(container.format.flags)
+
+
 def _is_bare(stream: av.VideoStream) -> bool:
     """The file is only the pictures, one after another. FFmpeg makes up 25 a second for those."""
-    name, flags = stream.container.format.name, stream.container.format.flags
-    return bool(flags & av.format.Flags.no_timestamps.value) or name == "image2" or name.endswith("_pipe")
+    name, flags = stream.container.format.name, Flags(stream.container.format.flags)
+    return Flags.no_timestamps in flags or name == "image2" or name.endswith("_pipe")
 
 
 def _stated_rate_hz(stream: av.VideoStream) -> float | None:
@@ -317,19 +330,23 @@ def _packets(container: av.container.InputContainer, stream: av.VideoStream) -> 
 
 def _list_packets(container: av.container.InputContainer, stream: av.VideoStream) -> tuple[np.ndarray, float]:
     """A `_PACKET` for each, and how long the last one is shown."""
-    values, duration = array("d"), 0
+    values, duration, read = array("d"), 0, 0
     placeholder_bytes = _LARGEST_PLACEHOLDER_BYTES if stream.codec_context.name == "mpeg4" else 0
     try:
-        for packet in container.demux(stream):
-            if packet.size:
+        for packet in container.demux():
+            if packet.size and packet.stream_index == stream.index:
                 values.extend(np.nan if each is None else each for each in (packet.pts, packet.dts, packet.pos))
                 is_key = packet.is_keyframe and packet.size > placeholder_bytes
-                values.extend((packet.size, is_key, packet.is_corrupt, not packet.is_discard))
+                values.extend((packet.size, is_key, packet.is_corrupt, not packet.is_discard, read))
                 duration = packet.duration or 0
+            read += packet.size
     except av.FFmpegError:
-        if values and not _is_bare(stream):
-            values[-2] = True
-    return np.frombuffer(values, _PACKET), float(duration * (stream.time_base or 0))
+        failed = not _is_bare(stream)
+    else:
+        failed = False
+    packets = np.frombuffer(values, _PACKET)
+    packets["corrupt"][-1:] += failed
+    return packets, float(duration * (stream.time_base or 0))
 
 
 def _seek(
@@ -339,7 +356,7 @@ def _seek(
 
     Formats seek only roughly, so this aims at an earlier key frame, and knows the packet by its position in the file.
     """
-    by_bytes = _is_bare(stream) or bool(container.format.flags & av.format.Flags.ts_discont.value)
+    by_bytes = _is_bare(stream) or _may_jump(container)
     target = earlier["position"] if by_bytes else np.fmax(earlier["pts"], earlier["dts"])
     if np.isnan([target, wanted["position"]]).any():
         return None
@@ -357,18 +374,34 @@ def _seek(
     return None
 
 
+def _unread_bytes(shown: np.ndarray) -> np.ndarray:
+    """After each frame, the bytes up to the next that are in no packet."""
+    return np.append(np.maximum(np.nan_to_num(np.diff(shown["position"] - shown["read"])), 0), 0)
+
+
 def _lost_frames(shown: np.ndarray) -> np.ndarray:
-    """After each frame, how many more would fit in the bytes up to the next."""
-    strides = np.nan_to_num(np.diff(shown["position"]))
-    unexplained = np.append(np.maximum(strides - shown["size"][:-1], 0), 0)
-    return unexplained / (shown["size"].mean() + np.median(unexplained))
+    """After each frame, how many more would fit in those bytes."""
+    unread = _unread_bytes(shown)
+    return unread / (shown["size"].mean() + np.median(unread))
 
 
-def _corrupt_frames(shown: np.ndarray, file_clock: Clock) -> frozenset[int]:
-    """Where two MPEG-TS files were joined, FFmpeg flags a sound frame just before the second one's key frame."""
+def _corrupt_frames(shown: np.ndarray, file_clock: Clock, format_name: str) -> frozenset[int]:
+    """FFmpeg's own flags need corrections. In MPEG-TS they may come a frame early, and also mark the sound frame
+    where two files were joined. A broken stretch of Matroska is passed over with no flag at all."""
 
-    def at_a_join(number: int) -> bool:
-        steps_s = np.diff(file_clock.times_s[max(number - 1, 0) : number + 4])
-        return bool(shown["key"][number + 1 : number + 3].any() and steps_s.max() < 1.5 * file_clock.interval_s)
+    def loses_time(number: int) -> bool:
+        steps_s = np.diff(file_clock.times_s[max(number - 2, 0) : number + 4])
+        return bool((steps_s > 1.5 * file_clock.interval_s).any())
 
-    return frozenset(number for number in np.flatnonzero(shown["corrupt"]).tolist() if not at_a_join(number))
+    flagged = np.flatnonzero(shown["corrupt"]).tolist()
+    corrupt = [number for number in flagged if loses_time(number) or not shown["key"][number + 1 : number + 3].any()]
+    if format_name == "mpegts":
+        corrupt += [number + 1 for number in corrupt if number + 1 < len(shown)]
+    if format_name.startswith("matroska"):
+        corrupt += filter(loses_time, np.flatnonzero(_unread_bytes(shown) > _LARGEST_MATROSKA_OVERHEAD_BYTES).tolist())
+    return frozenset(corrupt)
+
+
+def _is_cut_transport_stream(container: av.container.InputContainer) -> bool:
+    """Such a file states no length, but all its packets have one size."""
+    return container.format.name == "mpegts" and all(container.size % size for size in _TRANSPORT_PACKET_BYTES)

@@ -88,6 +88,20 @@ def test_ranges_of_a_damaged_file_give_the_sound_frames_of_one_pass(tmp_path, na
     assert {frame.time_s: number_on(frame.rgb()[:32]) for frame in in_ranges} == sound
 
 
+def test_a_loss_that_ffmpeg_passes_over_is_stated(tmp_path):
+    noise = np.random.default_rng(0).integers(0, 255, (28, 48, 64, 3), np.uint8)
+    matroska, stream = (write_tracks(tmp_path / name, [noise]) for name in ("v.mkv", "v.ts"))
+    with av.open(str(matroska)) as container:
+        block = [packet.pos for packet in container.demux()][10]
+    data = bytearray(matroska.read_bytes())
+    data[block - 3 : block] = bytes(3)  # The frame's own header: nothing is left for the decoder to stumble on.
+    matroska.write_bytes(data)
+    stream.write_bytes(stream.read_bytes()[:-100])
+    for video, problem in ((Video(matroska), "damaged in 1 place"), (Video(stream), "ends in the middle")):
+        assert [frame.time_s for frame in video][-1] == pytest.approx(27 / 25)
+        assert problem in video.damage
+
+
 def test_b_frames_copied_from_an_avi_keep_even_steps(tmp_path):
     """The copy's stamps are in the stored order, which is not the order in which the frames are shown."""
     avi = write_tracks(tmp_path / "v.avi", [numbered(30)], codec=B_FRAMES)
