@@ -13,7 +13,7 @@ from scipy.ndimage import gaussian_filter
 from dgaze_st.core.plots import COLOURS, new_figure
 from dgaze_st.core.screen import Screen
 from dgaze_st.core.tables import POINT
-from dgaze_st.trips.areas import UNKNOWN, Area, distances_deg
+from dgaze_st.trips.areas import ROAD, ROAD_CENTRE, UNKNOWN, Area, distances_deg
 from dgaze_st.trips.glances import SMOOTH_DIRECTION, SMOOTH_POINT
 from dgaze_st.trips.timing import frame_durations_s, stretches
 
@@ -22,17 +22,14 @@ _HEAT_BINS = 160
 _MOST_DOTS = 5000
 _LONGEST_NAME = 24
 _MOST_NAMED_SEGMENTS = 20
-_AREA_COLOURS = [COLOURS[place] for place in (0, 5, 1, 4, 3, 2)] + [
-    "#882255",
-    "#999933",
-    "#332288",
-    "#44AA99",
-    "#000000",
-]
+_AREA_COLOURS = [*(COLOURS[place] for place in (0, 1, 4, 3, 2)), "#882255", "#999933", "#332288", "#44AA99", "#000000"]
 
 
 def area_colours(names: Sequence[str]) -> dict[str, str]:
-    return dict(zip(names, cycle(_AREA_COLOURS))) | {UNKNOWN: "0.7"}
+    """The first is blue. So is the road round a road centre, in a lighter shade."""
+    fixed = {ROAD: COLOURS[5]} if ROAD_CENTRE in names else {}
+    colours = dict(zip((name for name in names if name not in fixed), cycle(_AREA_COLOURS))) | fixed
+    return {name: colours[name] for name in names} | {UNKNOWN: "0.7"}
 
 
 def short_name(name: str) -> str:

@@ -170,11 +170,15 @@ def _direction_measures(known: pd.DataFrame, held_s: pd.Series, thresholds: Thre
         return {}
     directions, weights = known.loc[seen, SMOOTH_DIRECTION].to_numpy(), held_s[seen].to_numpy()
     spread = np.sqrt(np.average((directions - np.average(directions, 0, weights)) ** 2, 0, weights))
-    central = (known["area"][seen] == ROAD_CENTRE).to_numpy()
+    on_road, central = known["on_road"].to_numpy(bool), (known["area"][seen] == ROAD_CENTRE).to_numpy()
     if not central.any():
         central = np.linalg.norm(directions, axis=1) <= thresholds.road_centre_deg
-        central &= known["on_road"][seen].to_numpy(bool)
-    return dict(zip(_FINE, (100 * np.average(central, weights=weights), spread[1], spread[0]), strict=True))
+    # A zone may be known where the direction is not. Such time on the road is split as the rest of it is.
+    percent = 100 * np.average(on_road, weights=held_s)
+    if percent:
+        on_road_s = weights * on_road[seen]
+        percent *= np.average(central, weights=on_road_s) if on_road_s.any() else np.nan
+    return dict(zip(_FINE, (percent, spread[1], spread[0]), strict=True))
 
 
 def _direction_faults(known: pd.DataFrame, noise_deg: float, thresholds: Thresholds, learned: bool) -> list[Fault]:

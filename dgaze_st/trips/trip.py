@@ -28,6 +28,7 @@ from dgaze_st.vision.observation import DAMAGED, NO_FACE
 
 _SHORT_TRIP_S = 30
 _LEAST_ON_ROAD = 0.5
+_MOSTLY_LABELLED = 0.9
 _MUCH_UNPAIRED = 0.02
 _LEAST_ZONE_ACCURACY = {"poor": 0.6, "fair": 0.8}
 
@@ -177,9 +178,15 @@ def _doubts(
     elif zones is None and timed["end_s"].iloc[-1] < _SHORT_TRIP_S:
         doubts.append(Fault("fair", "The trip is short, so its most frequent direction may not be ahead."))
     elif zones is None and timed["on_road"].astype(float).mean() < _LEAST_ON_ROAD:
-        advice = "Check it in the overlay, or set it by labelling a few looks at the road."
+        advice = "Check it in the overlay, or label a few looks at the road and away from it."
         doubts.append(Fault("fair", f"Most looks are off the road, so the forward direction may be wrong. {advice}"))
-    if zones and zones.accuracy is not None:
-        reason = f"Only {zones.accuracy:.0%} of held-out labels came out right."
-        doubts += [Fault(grade, reason) for grade, least in _LEAST_ZONE_ACCURACY.items() if zones.accuracy < least][:1]
-    return doubts
+    return doubts + (_zone_doubts(zones) if zones else [])
+
+
+def _zone_doubts(zones: Zones) -> list[Fault]:
+    if zones.frames["labelled"].mean() > _MOSTLY_LABELLED:
+        return []
+    if zones.accuracy is None:
+        return [Fault("fair" if zones.labels else "poor", "The zones are unchecked.")]
+    reason = f"Only {zones.accuracy:.0%} of held-out labels came out right."
+    return [Fault(grade, reason) for grade, least in _LEAST_ZONE_ACCURACY.items() if zones.accuracy < least][:1]

@@ -172,7 +172,7 @@ def test_learned_zones_are_the_areas_and_the_zone_road_sets_the_forward_directio
     result = coded(("down", 6), (AHEAD, 3), ("no_face", 3), zones=Zones(frames, 0.875, 8))
     assert glances(result)[["area", "duration_s"]].to_numpy().tolist() == [["phone", 6], ["road", 3], ["mirror", 1]]
     np.testing.assert_allclose(result.frames.loc[[0, 200], ["up_deg", "right_deg"]], [[-25, 10], [0, 0]], atol=0.1)
-    expected = {"eyes_off_road_s": 7, "percent_road_centre": 100 / 3, "zone_accuracy": 0.875, "zone_labels": 8}
+    expected = {"eyes_off_road_s": 7, "percent_road_centre": 30, "zone_accuracy": 0.875, "zone_labels": 8}
     assert {name: result.summary[name] for name in expected} == pytest.approx(expected, abs=1e-3)
     assert list(result.tables.tidy["by_area"]["area"]) == ["road", "mirror", "phone"]
 

@@ -124,6 +124,22 @@ def test_what_the_data_cannot_support_is_left_empty_with_the_reason(looks, scrip
     assert list(unsaid[[AHEAD, "left"]]) == [name in left_empty for name in ("percent_road_centre", "eyes_off_road_s")]
 
 
+@pytest.mark.parametrize(
+    ("accuracy", "labels", "labelled", "quality"),
+    [
+        (0.9, 20, False, "good"),
+        (0.7, 20, False, "fair"),
+        (0.5, 20, False, "poor"),
+        (0.5, 20, True, "good"),
+        (None, 3, False, "fair"),
+        (None, 0, False, "poor"),
+    ],
+)
+def test_the_grade_follows_the_zones_held_out_accuracy(accuracy, labels, labelled, quality):
+    frames = pd.DataFrame({"zone": ["road"] * 50, "on_road": True, "confidence": 1.0, "labelled": labelled})
+    assert coded((AHEAD, 2), zones=Zones(frames, accuracy, labels)).summary["quality"] == quality
+
+
 def test_zones_none_of_which_is_the_road_give_times_by_area_but_no_time_off_the_road():
     frames = pd.DataFrame({"zone": ["a"] * 750 + ["b"] * 250, "on_road": False, "confidence": 1.0, "labelled": False})
     result = coded(*PLAIN, zones=Zones(frames, on_road=dict.fromkeys("abc", False)))
