@@ -1,8 +1,11 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 from trip_builders import coded, request, scripted
 
+from dgaze_st.core.screen import Screen
 from dgaze_st.core.tables import ANGLES
 from dgaze_st.trips.forward import forward_direction
 from dgaze_st.trips.gaze import with_angles
@@ -50,6 +53,18 @@ def test_forward_follows_a_camera_that_slips_and_says_so(seconds, by, face_px):
     assert abs(ahead.median()).max(axis=None) < 1
     [note] = [note for note in result.notes if "forward direction moved" in note]
     assert float(note.split()[1]) == pytest.approx(90, abs=1.1)
+
+
+def test_a_models_points_follow_a_slip_and_a_frame_without_one_keeps_its_direction():
+    data = {"synthetic": False, "camera": {}, "calibrated": True}
+    model = SimpleNamespace(name="model", screen=Screen(), forward_px=[900, 500], data=data)
+    x, face_x = np.repeat([900.0, 1200, np.nan], (1000, 475, 25)), np.repeat([320, 420], (1000, 500))
+    looks = [(AHEAD, 40), ((0, 12), 19), ((0, 27), 1)]
+    result = coded(*looks, x=x, y=x * 0 + 500, face_x=face_x, options={"model": model})
+    np.testing.assert_allclose(
+        result.frames.loc[[500, 1200, 1490], ["x", "right_deg"]], [[900, 0], [900, 0], [np.nan, 15]], atol=0.2
+    )
+    assert not result.summary["recentred"]
 
 
 @pytest.mark.parametrize("lean_px", [0, 80])
