@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import typer
 
-from dgaze_st.core.errors import UserError, is_out_of_memory
+from dgaze_st.core.errors import UserError, is_out_of_memory, refuse_small_address_space
 
 
 def new_app(help_text: str | None = None) -> typer.Typer:
@@ -24,6 +24,7 @@ def run_app(app: typer.Typer) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the terminal cannot show must not end the work.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
+        refuse_small_address_space(0.9, "NumPy and OpenCV")
         app()
     except UserError as error:
         sys.exit(f"Error: {error}")

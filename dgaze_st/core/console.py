@@ -11,6 +11,8 @@ from types import ModuleType
 
 from tqdm import tqdm
 
+from dgaze_st.core.errors import refuse_small_address_space
+
 NO_BARS = "DGAZE_ST_NO_BARS"
 """An environment variable. It is set for workers, which share their terminal."""
 
@@ -56,6 +58,7 @@ def quiet_stderr() -> Iterator[None]:
 @cache
 def load_keras() -> ModuleType:
     """Import Keras, without TensorFlow's start-up messages."""
+    refuse_small_address_space(2.8, "TensorFlow")
     with quiet_stderr():
         keras = importlib.import_module("keras")
         keras.ops.zeros(1)  # The first operation looks for a GPU, aloud.

@@ -2,6 +2,7 @@
 
 import errno
 import re
+import sys
 
 _NO_MEMORY = re.compile(
     r"ResourceExhaustedError|RESOURCE_EXHAUSTED|OOM when allocating"  # TensorFlow, and Keras's own error around it.
@@ -20,6 +21,18 @@ class UserError(Exception):
 
 class MissingInputError(UserError):
     """The data set lacks something that a method needs."""
+
+
+def refuse_small_address_space(needed_gb: float, library: str) -> None:
+    """Under a `ulimit -v` that they barely fit into, compiled libraries crash or hang as they load."""
+    if sys.platform == "linux":
+        import resource
+
+        if 0 <= (cap := resource.getrlimit(resource.RLIMIT_AS)[0]) < needed_gb * 1e9:
+            raise UserError(
+                f"Loading {library} needs about {needed_gb:g} GB of virtual memory, and the cap here (ulimit -v) is "
+                f"{cap / 1e9:.1f} GB. Raise it."
+            )
 
 
 def is_out_of_memory(error: BaseException | None) -> bool:

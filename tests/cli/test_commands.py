@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from builders import python
@@ -19,3 +21,12 @@ def test_a_mistake_ends_in_one_plain_line(tmp_path, arguments, message):
     assert result.returncode == 1
     assert message in result.stderr
     assert len(result.stderr.splitlines()) == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux enforces the cap.")
+@pytest.mark.parametrize(("cap_gb", "library"), [(0.6, "NumPy and OpenCV"), (2.5, "TensorFlow")])
+def test_a_memory_cap_under_which_a_library_would_crash_ends_in_one_line(cap_gb, library):
+    cap = f"import resource; resource.setrlimit(resource.RLIMIT_AS, ({cap_gb * 1e9:.0f},) * 2)"
+    load = "from dgaze_st.cli.running import run_app; from dgaze_st import load_keras; run_app(load_keras)"
+    (line,) = python("-c", f"{cap}; {load}").stderr.splitlines()
+    assert line.startswith(f"Error: Loading {library} needs")
