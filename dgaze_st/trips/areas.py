@@ -39,11 +39,13 @@ class Area:
 
 def default_areas(thresholds: Thresholds) -> list[Area]:
     """The road centre, a disc; the road, a box round it; and the four sides beyond, which are off the road."""
-    side, up, down = thresholds.road_side_deg, thresholds.road_up_deg, thresholds.road_down_deg
-    box = np.array([[-down, -side], [up, side]])
     centre = Area(ROAD_CENTRE, True, partial(_outside_disc, thresholds.road_centre_deg))
-    road = Area(ROAD, True, partial(_outside_box, box))
-    return [centre, road, *(Area(name, False, partial(_outside_side, box, at)) for at, name in enumerate(_SIDES))]
+    sides = [Area(name, False, partial(_outside_side, _road_box(thresholds), at)) for at, name in enumerate(_SIDES)]
+    return [centre, road_area(thresholds), *sides]
+
+
+def road_area(thresholds: Thresholds) -> Area:
+    return Area(ROAD, True, partial(_outside_box, _road_box(thresholds)))
 
 
 def distances_deg(directions: np.ndarray, areas: Sequence[Area]) -> np.ndarray:
@@ -86,6 +88,11 @@ def own_areas(table: pd.DataFrame, origin: Origin, thresholds: Thresholds) -> li
     if not any(area.on_road for area in areas):
         areas += [area for area in default_areas(thresholds) if area.on_road and area.name not in set(table["name"])]
     return [*areas, Area(_OTHER, False, _everywhere)]
+
+
+def _road_box(thresholds: Thresholds) -> np.ndarray:
+    side = thresholds.road_side_deg
+    return np.array([[-thresholds.road_down_deg, -side], [thresholds.road_up_deg, side]])
 
 
 def _outside_disc(radius_deg: float, directions: np.ndarray) -> np.ndarray:

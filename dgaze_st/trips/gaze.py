@@ -13,6 +13,7 @@ from dgaze_st.gaze import pog
 from dgaze_st.gaze.angles import UNCERTAINTY, gaze_angles
 from dgaze_st.gaze.camera import camera_differences
 from dgaze_st.training.trained_model import TrainedModel, usual_point
+from dgaze_st.trips.areas import road_area
 from dgaze_st.trips.forward import find_moves, forward_direction
 from dgaze_st.trips.results import MeasuredTrip, Request
 from dgaze_st.vision.observation import EYES_HIDDEN, HEAD_TURNED, UNRELIABLE
@@ -82,10 +83,9 @@ def estimate_gaze(measured: MeasuredTrip, request: Request, on_road: np.ndarray 
             origin, notes = pog.Origin(x_px, y_px, origin.z_px), notes + said
             centred = points - ahead + origin[:2]
             points = points if request.recentre == Recentre.NEVER else centred
-            # A model that was trained on looks at the road never points beyond it, so those looks come from the angles.
-            by_angles = pog.pinhole_point(direction, np.zeros(2), origin)
-            beyond = (abs(screen.clamp(by_angles) - by_angles) > 0).any(axis=1)
-            direction = np.where((answered & ~beyond)[:, None], pog.pinhole_angles(centred, origin), direction)
+            by_model = pog.pinhole_angles(centred, origin)
+            unseen = _beyond_the_model(direction, by_model, table[UNCERTAINTY].to_numpy(float), origin, screen, request)
+            direction = np.where((answered & ~unseen)[:, None], by_model, direction)
 
     known = ~np.isnan(direction[:, 0])
     frames = table[["frame", "time_s"]].assign(status=table["status"].mask(ok & ~known, UNRELIABLE))
@@ -124,6 +124,21 @@ def _forward_points(
         own = points_px[part][voters[part]] if voters[part].any() else points_px[voters]
         forward[part] = usual_point(own / scale) * scale
     return forward
+
+
+def _beyond_the_model(
+    by_angles: np.ndarray,
+    by_model: np.ndarray,
+    uncertainty_deg: np.ndarray,
+    origin: pog.Origin,
+    screen: Screen,
+    request: Request,
+) -> np.ndarray:
+    """A model that was trained on looks at the road never points away from it, so those looks come from the angles."""
+    points = pog.pinhole_point(by_angles, np.zeros(2), origin)
+    outside_deg = road_area(request.thresholds).distance_deg
+    missed = (outside_deg(by_angles) > uncertainty_deg) & (outside_deg(by_model) <= 0)
+    return missed | (abs(screen.clamp(points) - points) > 0).any(axis=1)
 
 
 def _move_note(time_s: float, shift_deg: np.ndarray) -> str:

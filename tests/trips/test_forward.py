@@ -14,6 +14,9 @@ from dgaze_st.trips.trip import code_trip
 from dgaze_st.vision.observation import FEATURES
 
 AHEAD = "road_centre"
+MODEL = SimpleNamespace(
+    name="model", screen=Screen(), forward_px=[900, 500], data={"synthetic": False, "camera": {}, "calibrated": True}
+)
 
 
 def driving(seconds, by=(0, 0)):
@@ -56,15 +59,20 @@ def test_forward_follows_a_camera_that_slips_and_says_so(seconds, by, face_px):
 
 
 def test_a_models_points_follow_a_slip_and_a_frame_without_one_keeps_its_direction():
-    data = {"synthetic": False, "camera": {}, "calibrated": True}
-    model = SimpleNamespace(name="model", screen=Screen(), forward_px=[900, 500], data=data)
     x, face_x = np.repeat([900.0, 1200, np.nan], (1000, 475, 25)), np.repeat([320, 420], (1000, 500))
     looks = [(AHEAD, 40), ((0, 12), 19), ((0, 27), 1)]
-    result = coded(*looks, x=x, y=x * 0 + 500, face_x=face_x, options={"model": model})
+    result = coded(*looks, x=x, y=x * 0 + 500, face_x=face_x, options={"model": MODEL})
     np.testing.assert_allclose(
         result.frames.loc[[500, 1200, 1490], ["x", "right_deg"]], [[900, 0], [900, 0], [np.nan, 15]], atol=0.2
     )
     assert not result.summary["recentred"]
+
+
+@pytest.mark.parametrize("fov_deg", [65, 120])
+def test_a_model_that_always_points_at_the_road_hides_no_glance_away_from_it(fov_deg):
+    looks = [(AHEAD, 9), ("road", 1), ("right", 1), ((-17, 0), 1)]
+    frames = coded(*looks, x=900.0, y=500.0, options={"model": MODEL, "fov_deg": fov_deg}).frames
+    assert list(frames["area"][237::25]) == [AHEAD, "right", "down"]
 
 
 @pytest.mark.parametrize("lean_px", [0, 80])
