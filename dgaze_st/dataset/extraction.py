@@ -14,7 +14,7 @@ from dgaze_st.core.cache import TableWithNotes, cached_table
 from dgaze_st.core.choices import Faces, Seat
 from dgaze_st.core.console import progress
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.files import PathLike, digest, safe_name
+from dgaze_st.core.files import PathLike, safe_name
 from dgaze_st.core.identity import fingerprint
 from dgaze_st.core.tables import CROPS, EYES, OK
 from dgaze_st.dataset.clips import Clip, Detections
@@ -42,7 +42,8 @@ def clip_key(clip: Clip) -> str:
 def is_ready_cut(clips: Sequence[Clip]) -> bool:
     """Every row brings its face and an eye, so no face model is needed."""
     return all(
-        isinstance(media := clip.media, pd.DataFrame) and (media["face"].notna() & media[EYES].notna().any(axis=1)).all()
+        isinstance(media := clip.media, pd.DataFrame)
+        and (media["face"].notna() & media[EYES].notna().any(axis=1)).all()
         for clip in clips
     )
 
@@ -112,9 +113,7 @@ class Extractor:
     """Give places within a ready-cut face as places in the camera's picture, as runs of format version 1 were fed."""
 
     def __call__(self, clip: ClipMedia) -> Detections:
-        table, notes = cached_table(
-            *self.part(clip), lambda: self._extract(clip), lambda: self._version_1_fingerprint(clip)
-        )
+        table, notes = cached_table(*self.part(clip), lambda: self._extract(clip))
         return Detections(table, **notes)
 
     def part(self, clip: ClipMedia) -> tuple[Path, str]:
@@ -126,14 +125,6 @@ class Extractor:
     def _cut(self, clip: ClipMedia) -> str:
         """The fingerprint of all that the crops depend on."""
         return fingerprint(clip.content, self.faces and self.faces.record, clip.seat)
-
-    def _version_1_fingerprint(self, clip: ClipMedia) -> str:
-        """What such a data set stored for the same work. If its parts were redone, its runs would lose their data."""
-        if (self.faces and self.faces.name != Faces.DLIB) or getattr(clip.media, "settings", None):
-            return ""
-        stamps = [(path.name, (stat := path.stat()).st_size, stat.st_mtime_ns) for path in clip.files]
-        landmarks = bool(self.faces and self.faces.landmarks)
-        return digest(stamps, (landmarks, str(clip.seat or Seat.LARGEST)), self.estimator is not None)
 
     def _extract(self, clip: ClipMedia) -> TableWithNotes:
         # Other files get another folder, so that a `prepare` which stops halfway spoils no crop of the manifest before.
@@ -178,7 +169,9 @@ class Extractor:
                 people = find_drivers(photo, finder, seat)
                 contested += len(people) > 1
                 if len(people) > 1 and seat is None and contested >= _CONTESTED_SHARE * len(images):
-                    raise ask_who_drives(row["image"], draw_question(photo, [each.box for each in people]), question_path)
+                    raise ask_who_drives(
+                        row["image"], draw_question(photo, [each.box for each in people]), question_path
+                    )
                 seen = observe(photo, next(iter(people), None), finder)
             elif self.faces and self.faces.landmarks and not eyes:
                 seen = self._observe_ready_cut(pictures["face"], self.faces.load())
@@ -197,7 +190,9 @@ class Extractor:
         if seen.status != OK:
             return Observation(OK)
         unknown = dict.fromkeys(PLACES, np.nan) | dict.fromkeys(CAMERA_DIRECTION, 0.0)
-        return Observation(OK, {**seen.features, **({"eye_px": np.nan} if self.crop_as_picture else unknown)}, seen.crops)
+        return Observation(
+            OK, {**seen.features, **({"eye_px": np.nan} if self.crop_as_picture else unknown)}, seen.crops
+        )
 
 
 def _write_crops(folder: Path, stem: str, observation: Observation, ready_cut: Mapping[str, Path]) -> dict[str, str]:

@@ -42,9 +42,11 @@ _IRIS_PER_HEAD_SINE = np.array([0.035, 0.06])
 """How far it moves as the head turns, with the eye still in it."""
 _LEVEL_IRIS = np.array([-0.03, 0])
 _APART_PER_RAD = np.array([0.2, 0.4])
-_EYE_SPREAD_DEG = np.array([8.0, 11.0])
+_EYE_SPREAD_DEG = np.array([8.0, 10.0])
 """How far eyes usually turn in the head: one standard deviation."""
 _WIDEST_EYE_TURN_DEG = np.array([35.0, 45.0])
+_USUAL_NOISE_DEG, _FEW_ROWS = np.array([8.0, 4.0]), 5
+"""It stands in while a person has too few rows to show their own."""
 _LANDMARK_ERROR_PX = 0.35
 _GLARE_DEG = 40
 _EYES_FADE_DEG = 20
@@ -156,6 +158,7 @@ def _eye_variance(rows: pd.DataFrame, measured_deg: np.ndarray, cues_apart_deg: 
         variance += (own_deg**2 + usual_deg**2) / 2
         scatter_deg = np.maximum(scatter_deg, usual_deg)
     pixel_deg = np.degrees(_LANDMARK_ERROR_PX / rows[["eye_px"]].to_numpy() / _PUPIL_RADIUS)
+    variance += _USUAL_NOISE_DEG**2 / (1 + np.isfinite(measured_deg[:, 0]).sum() / _FEW_ROWS)
     glare_deg = _GLARE_DEG * rows[["eye_glare"]].to_numpy()
     return variance + np.minimum(_jitter(measured_deg), scatter_deg) ** 2 + pixel_deg**2 + glare_deg**2
 

@@ -58,9 +58,15 @@ _HEAD_POINTS_MM = np.array(list(_HEAD_MM.values()), float)
 class DlibFinder:
     """Without the landmark file it gives boxes alone."""
 
+    knows_faces = False
+
     def __init__(self, landmark_file: Path | None = None) -> None:
         self._hog = dlib.get_frontal_face_detector()
         self._shapes = _load_shapes(landmark_file) if landmark_file else None
+
+    def upright_log_odds(self, picture: Picture) -> float:
+        """The detector sees no other faces."""
+        return 2 if self.detect(picture, _SEEN_PX / _SEARCH_SIDES_PX[0] * min(picture.width, picture.height)) else -2
 
     def detect(self, picture: Picture, smallest_px: float = 0) -> list[Square]:
         shorter, longer = sorted((picture.height, picture.width))

@@ -51,10 +51,18 @@ class Face:
     """The model is confident that this is a face, and that its points lie on it."""
     points: np.ndarray | None = None
     """The model's own points, which only its `landmarks` reads."""
+    fitted_in: Square | None = None
+    """The box from which their fit started."""
 
 
 class FaceFinder(Protocol):
     """A face model, loaded. It keeps nothing from one call to the next."""
+
+    knows_faces: bool
+    """Its fit can tell a face from anything else, so it may go on for a while where its detector sees none."""
+
+    def upright_log_odds(self, picture: Picture) -> float:
+        """How sure it is that the picture has a face that stands upright."""
 
     def detect(self, picture: Picture, smallest_px: float = 0) -> list[Square]:
         """The faces in the whole picture, down to about this size. Without one, it looks closer until it finds any."""

@@ -15,8 +15,9 @@ from dgaze_st.vision.face import FaceFinder
 from dgaze_st.vision.frames import Frame
 from dgaze_st.vision.images import single_threaded_opencv
 from dgaze_st.vision.observation import DAMAGED, FEATURES, NO_FACE, Observation, observe
+from dgaze_st.vision.orientation import OrientationCheck
 from dgaze_st.vision.picture import Picture
-from dgaze_st.vision.recording import Recording
+from dgaze_st.vision.recording import Recording, RecordingLike
 from dgaze_st.vision.seats import ask_who_drives
 from dgaze_st.vision.tracker import DriverTracker
 from dgaze_st.vision.video import Video
@@ -41,16 +42,19 @@ def follow_driver(
     be the driver, it stops, and writes their picture to `question_path`.
     """
     video, tracker = Video(recording), DriverTracker(finder, seat)
+    orientation = OrientationCheck(recording, finder)
     statuses, numbers = [], array("d")
     for frame, picture in prefetch(((each, each.picture()) for each in video), _FRAMES_AT_ONCE):
         seen = Observation(DAMAGED)
         if not frame.damaged:
+            orientation.update(frame, picture)
             seen = observe(picture, tracker.update(picture, frame.time_s), finder, with_face_crop)
         on_frame(frame, picture, seen)
         statuses.append(seen.status)
         numbers.extend([frame.time_s, *(seen.features.get(name, np.nan) for name in FEATURES)])
         if tracker.question(finished=False) is not None:
             break
+    orientation.finish()
     if (question := tracker.question(finished=True)) is not None:
         raise ask_who_drives(recording, question, question_path)
     question_path.unlink(missing_ok=True)
@@ -61,7 +65,7 @@ def follow_driver(
     return table, {"damage": video.damage, "saw_others": tracker.saw_others}
 
 
-def video_seconds(recording: Recording | Path) -> float:
+def video_seconds(recording: RecordingLike) -> float:
     """A guess at how long `follow_driver` takes. A file that will not open is for it to complain of."""
     try:
         recording = Recording.of(recording)

@@ -1,6 +1,8 @@
 """Google's face mesh: MediaPipe's detector, its 468 points in 3D and its iris model, run by LiteRT."""
 
 import math
+from collections.abc import Iterable
+from dataclasses import astuple
 from pathlib import Path
 
 import cv2
@@ -19,6 +21,8 @@ _LEAST_LOGIT, _LEAST_NEARBY_LOGIT = 0.0, -1.0
 """Where a face is known to have been a moment ago, weaker evidence will do."""
 _SEEN_SHARE = 0.06
 """The smallest face that the detector sees, as a share of its window."""
+_WHOLE, _CLOSER = 1.1, 0.45
+"""The detector's windows, as shares of the picture's longer side."""
 _NEARBY_BOXES = 3.5
 _MESH_BOXES = 1.75
 """The mesh's window, in boxes. That is 1.5 times the face's height, as it was trained."""
@@ -28,7 +32,7 @@ _LEAST_PRESENCE = -2.0
 _SETTLED = 0.06
 """A face that lands farther than this share of its box from where it was expected is fitted again."""
 _MOST_FITS = 3
-_YAW_CUBIC, _PITCH_GAIN, _LEVEL_PITCH_DEG = 1.1e-4, 1.4, 3.5
+_YAW_CUBIC, _PITCH_GAIN, _LEVEL_PITCH_DEG = 1.1e-4, 1.25, 3.5
 """The mesh turns less than the head does: 46 degrees for 60. These were set on eight people of Pointing'04."""
 
 _POINTS = np.array(
@@ -61,15 +65,22 @@ class _Network:
 
 
 class MeshFinder:
+    knows_faces = True
+
     def __init__(self, detector: Path, mesh: Path, iris: Path) -> None:
         self._detector, self._mesh, self._iris = _Network(detector, -1), _Network(mesh, 0), _Network(iris, 0)
 
+    def upright_log_odds(self, picture: Picture) -> float:
+        found = self._detect_in(picture, _tiles(picture, _WHOLE), _LEAST_NEARBY_LOGIT)
+        return max(
+            (logit for box, logit in found.items() if abs(box.roll_rad) < math.pi / 4), default=_LEAST_NEARBY_LOGIT
+        )
+
     def detect(self, picture: Picture, smallest_px: float = 0) -> list[Square]:
-        longer = max(picture.width, picture.height)
-        faces = self._detect_in(picture, _tiles(picture, 1.1 * longer), _LEAST_LOGIT)
-        if (0 < smallest_px < _SEEN_SHARE * longer) or not (faces or smallest_px):
-            faces = _distinct(faces + self._detect_in(picture, _tiles(picture, 0.45 * longer), _LEAST_LOGIT))
-        return faces
+        faces = self._detect_in(picture, _tiles(picture, _WHOLE), _LEAST_LOGIT)
+        if (0 < smallest_px < _SEEN_SHARE * max(picture.width, picture.height)) or not (faces or smallest_px):
+            faces |= self._detect_in(picture, _tiles(picture, _CLOSER), _LEAST_LOGIT)
+        return _distinct(faces)
 
     def detect_near(self, picture: Picture, expected: Square) -> Square | None:
         found = self._detect_in(picture, [expected.grown(_NEARBY_BOXES)], _LEAST_NEARBY_LOGIT)
@@ -84,15 +95,19 @@ class MeshFinder:
         return face
 
     def settle(self, picture: Picture, detected: Square) -> Face:
-        first = self._fit(picture, detected)
-        second = self.follow(picture, first.box)
-        return second if second.trusted else first if first.trusted else Face(detected, trusted=False)
+        """The box is moved by the face and its mirror image alike, so that little of the detector's own stays in it."""
+        box, best = detected, Face(detected, trusted=False)
+        for _ in range(2):
+            fits = [self._fit(picture, box, mirror) for mirror in (False, True)]
+            box = Square(*np.mean([astuple(each.box) for each in fits], axis=0).tolist())
+            best = fits[0] if fits[0].trusted else best
+        return face if (face := self._fit(picture, box)).trusted else best
 
     def landmarks(self, picture: Picture, face: Face) -> Landmarks | None:
-        assert face.points is not None
+        assert face.fitted_in
         # The mesh leans to one side, by up to ten degrees. The mean with the mirror image's does not, and jitters less.
-        mirrored = self._fit(picture, face.box, mirror=True)
-        points = (face.points + mirrored.points) / 2 if mirrored.trusted else face.points
+        mirrored = self._fit(picture, face.fitted_in, mirror=True)
+        points = np.mean([each.points for each in (face, mirrored) if each.trusted], axis=0)
         across = _unit(np.subtract(*points[_SIDES].sum(axis=0)))
         down = points[_UPPER_LIP].mean(axis=(0, 1)) - points[_FOREHEAD].mean(axis=(0, 1))
         pitch, yaw, roll = HeadPose.of(across, _unit(np.cross(across, down)))
@@ -112,8 +127,8 @@ class MeshFinder:
         offsets_px = np.column_stack([sideways, downwards])
         return Landmarks(pose, corners[..., :2], distance_px, points[_NOSE_TIP, 0, :2], gaps_px / widths_px, offsets_px)
 
-    def _detect_in(self, picture: Picture, windows: list[Square], least_logit: float) -> list[Square]:
-        """The most confident first. Each anchor gives a box's centre and size, and then the eyes' places."""
+    def _detect_in(self, picture: Picture, windows: list[Square], least_logit: float) -> dict[Square, float]:
+        """Boxes and their log odds, the most confident first. An anchor gives a centre, a size and both eyes."""
         found = []
         for window in windows:
             boxes, logits = self._detector(_brightened(picture.rgb_crop(window, _DETECTOR_PX)))
@@ -123,7 +138,7 @@ class MeshFinder:
                 side = float(boxes[anchor, 2:4].max()) * window.side / _DETECTOR_PX
                 if 0 <= x < picture.width and 0 <= y < picture.height and side > 0:
                     found.append((logits[anchor, 0], Square(x, y, side, window.roll_rad + math.atan2(dy, dx))))
-        return _distinct([box for _, box in sorted(found, key=lambda each: -each[0])])
+        return {box: float(logit) for logit, box in sorted(found, key=lambda each: -each[0])}
 
     def _fit(self, picture: Picture, box: Square, mirror: bool = False) -> Face:
         window = box.grown(_MESH_BOXES)
@@ -137,7 +152,7 @@ class MeshFinder:
         x, y = window.to_image((low + high) / 2, _MESH_PX)
         dx, dy, _ = np.subtract(*points[_SIDES].sum(axis=0))
         side = 1.5 * float((high - low).max()) * box.side / _MESH_PX
-        return Face(Square(x, y, side, math.atan2(dy, dx)), presence.item() > _LEAST_PRESENCE, points)
+        return Face(Square(x, y, side, math.atan2(dy, dx)), presence.item() > _LEAST_PRESENCE, points, box)
 
     def _eye(self, picture: Picture, window: Square, mirror: bool) -> tuple[np.ndarray, np.ndarray]:
         """The lids' contour and the iris's centre. The model knows only the eye on the picture's left."""
@@ -159,8 +174,9 @@ def _brightened(crop: np.ndarray) -> np.ndarray:
     return crop if lit >= _LIT_LEVEL else cv2.convertScaleAbs(crop, alpha=_LIT_LEVEL / max(lit, _LIT_LEVEL / 4))
 
 
-def _tiles(picture: Picture, side_px: float) -> list[Square]:
-    """Windows of this size that cover the picture, and overlap by a fifth or more."""
+def _tiles(picture: Picture, share: float) -> list[Square]:
+    """Windows that cover the picture, and overlap by a fifth or more."""
+    side_px = share * max(picture.width, picture.height)
 
     def centres(length_px: int) -> np.ndarray:
         spare_px = max(length_px - side_px, 0)
@@ -169,7 +185,7 @@ def _tiles(picture: Picture, side_px: float) -> list[Square]:
     return [Square(x, y, side_px) for x in centres(picture.width) for y in centres(picture.height)]
 
 
-def _distinct(boxes: list[Square]) -> list[Square]:
+def _distinct(boxes: Iterable[Square]) -> list[Square]:
     """Of the boxes that lie on one face, the first."""
     kept: list[Square] = []
     for box in boxes:

@@ -1,4 +1,4 @@
-"""From a face that was found in one picture to its crops, its features, and as much of its status as one frame shows."""
+"""From a face in one picture to its crops, its features, and as much of its status as one frame shows."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -34,7 +34,8 @@ _OPENING_S = 0.3
 _ENOUGH_SURVEYS = 10
 _SAME_SEAT_FACES = 1.2
 _SAME_SEAT_SIZE_RATIO = 1.6
-_SAME_APPEARANCE = 0.75
+_STILL_A_FACE, _SAME_APPEARANCE, _UNCHANGED = 0.3, 0.75, 0.85
+"""Likenesses to the driver as they were last confirmed."""
 _APPEARANCE_PX = 40
 _NEW_SEAT_S = 10.0
 """After this long without the driver, the camera or the seat is taken to have moved."""
@@ -89,7 +90,7 @@ class DriverTracker:
     def update(self, picture: Picture, time_s: float) -> Face | None:
         self._started_s = min(self._started_s, time_s)
         self._rescale(picture)
-        face = self._follow(picture, self._box, time_s) if self._box else None
+        face = self._follow(picture, self._driver, self._box, time_s) if self._driver and self._box else None
         if face is None or not face.trusted:
             face = self._search(picture, time_s) or face
         if face is not None and face.trusted:
@@ -114,10 +115,17 @@ class DriverTracker:
                 boxes[:] = [Square(box.x * across, box.y * down, box.side * down, box.roll_rad) for box in boxes]
             self._box = self._box and self._driver.seats[-1]
 
-    def _follow(self, picture: Picture, before: Square, time_s: float) -> Face | None:
+    def _follow(self, picture: Picture, driver: _Driver, before: Square, time_s: float) -> Face | None:
         face = self._finder.follow(picture, before)
         steady = face.trusted and before.distance(face.box) < _JUMP_FACES and _same_size(before, face.box, 1.2)
-        if steady and time_s - self._confirmed_s < _CONFIRM_INTERVAL_S:
+        if (
+            steady
+            and time_s - self._confirmed_s < _CONFIRM_INTERVAL_S
+            and (
+                self._finder.knows_faces
+                or _likeness(_appearance(picture, face.box), driver.appearances[-1]) >= _UNCHANGED
+            )
+        ):
             return face
         if found := self._finder.detect_near(picture, face.box if steady else before):
             self._confirmed_s = time_s
@@ -125,8 +133,12 @@ class DriverTracker:
             if agree or (not (settled := self._finder.settle(picture, found)).trusted and steady):
                 return face
             return settled
-        plausible = face.trusted and _same_seat(before, face.box)
-        return face if plausible and time_s - self._confirmed_s < _LONGEST_UNCONFIRMED_S else None
+        if not face.trusted or not _same_seat(before, face.box) or time_s - self._confirmed_s >= _LONGEST_UNCONFIRMED_S:
+            return None
+        if self._finder.knows_faces:
+            return face
+        likeness = _likeness(_appearance(picture, face.box), driver.appearances[-1])
+        return Face(face.box, trusted=False) if likeness >= _STILL_A_FACE else None
 
     def _search(self, picture: Picture, time_s: float) -> Face | None:
         driver = self._driver
@@ -156,7 +168,7 @@ class DriverTracker:
             if any(_same_seat(seat, face.box) for seat in driver.seats):
                 return face
             wider = _appearance(picture, face.box, 1.3)
-            likeness = max(cv2.matchTemplate(wider, each, cv2.TM_CCOEFF_NORMED).max() for each in driver.appearances)
+            likeness = max(_likeness(wider, each) for each in driver.appearances)
             if face.trusted and (likeness >= _SAME_APPEARANCE or lost_s >= _NEW_SEAT_S):
                 return face
         return None
@@ -204,6 +216,11 @@ def _appearance(picture: Picture, box: Square, wider: float = 1) -> np.ndarray:
     """A thumbnail of a face, with the lighting taken out."""
     pixels = np.log(picture.grey_crop(box.grown(wider), round(wider * _APPEARANCE_PX)).astype(np.float32) + 8)
     return cv2.GaussianBlur(pixels, (0, 0), 0.8) - cv2.GaussianBlur(pixels, (0, 0), 3.0)
+
+
+def _likeness(appearance: np.ndarray, known: np.ndarray) -> float:
+    """From -1 to 1, at the best place if `appearance` is the wider view."""
+    return float(cv2.matchTemplate(appearance, known, cv2.TM_CCOEFF_NORMED).max())
 
 
 def _same_size(first: Square, second: Square, ratio: float) -> bool:

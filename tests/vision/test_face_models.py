@@ -5,6 +5,7 @@ import threading
 import zipfile
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import pytest
 
@@ -36,7 +37,10 @@ def google(real_files, tmp_path, monkeypatch):
             pass
 
     server = HTTPServer(("127.0.0.1", 0), Handler)
-    server.files, server.address = {path.name: path.read_bytes() for path in real_files}, f"127.0.0.1:{server.server_port}"
+    server.files, server.address = (
+        {path.name: path.read_bytes() for path in real_files},
+        f"127.0.0.1:{server.server_port}",
+    )
     files = tuple(replace(each, url=f"http://{server.address}/{each.name}") for each in face_models.MESH_FILES)
     monkeypatch.setattr(face_models, "MESH_FILES", files)
     monkeypatch.setattr(face_models, "_cache", lambda: tmp_path / "cache")
@@ -109,5 +113,5 @@ def test_dlib_is_given_no_path_with_an_accent(tmp_path, monkeypatch):
     path = tmp_path / "Jos\N{LATIN SMALL LETTER E WITH ACUTE}" / "model.dat"
     path.parent.mkdir()
     path.write_text("shapes")
-    monkeypatch.setattr(dlib_finder.dlib, "shape_predictor", lambda name: open(name.encode("ascii")).close() or "read")
-    assert dlib_finder._load_shapes(path) == "read"
+    monkeypatch.setattr(dlib_finder.dlib, "shape_predictor", lambda name: name.isascii() and Path(name).read_text())
+    assert dlib_finder._load_shapes(path) == "shapes"

@@ -94,7 +94,7 @@ def turned(yaw_deg):
 
 @pytest.mark.parametrize("side", [1, -1])
 def test_a_turn_neither_saturates_nor_jumps(mesh, side):
-    tracker, yaws = DriverTracker(mesh), np.arange(0, 46, 5)
+    tracker, yaws = DriverTracker(mesh), np.arange(0, 41, 5)  # Beyond that, the warp folds the face.
     seen = [observe(each, tracker.update(each, at / 25), mesh) for at, each in enumerate(map(turned, side * yaws))]
     measured = side * np.array([each.features["head_yaw_deg"] for each in seen])
     assert (np.diff(measured) > 0).all()
@@ -103,6 +103,8 @@ def test_a_turn_neither_saturates_nor_jumps(mesh, side):
 
 class Scripted:
     """A face model that sees the boxes that it is told to, so that the rules can be tried on long trips."""
+
+    knows_faces = True
 
     def __init__(self):
         self.boxes, self.searches = [], 0

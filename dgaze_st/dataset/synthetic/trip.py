@@ -42,7 +42,7 @@ def write_trip(folder: PathLike, seconds: float = 20, seed: int = 100, off_centr
     turn_deg = gaussian_filter1d(driver.head_share * gaze_deg, 3, axis=0)  # The head is slower than the eyes.
     head_deg = sway_deg + np.pad(driver.ahead_deg + turn_deg, ((0, 0), (0, 1)))
     trip = Trip("synthetic", "drawn", folder / "driver.mp4", folder / "road.mp4", labels=folder / "truth.csv")
-    with video_writer(trip.driver_video, RATE_HZ) as face, video_writer(folder / "road.mp4", RATE_HZ) as road:
+    with video_writer(folder / "driver.mp4", RATE_HZ) as face, video_writer(folder / "road.mp4", RATE_HZ) as road:
         for frame in range(frames):
             lids = float(frame % _BLINK_EVERY < _BLINK_EVERY - _BLINK_FRAMES)
             face(draw_driver(driver, driver.ahead_deg + gaze_deg[frame], head_deg[frame], lids=lids), frame / RATE_HZ)
