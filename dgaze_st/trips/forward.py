@@ -13,8 +13,8 @@ from dgaze_st.gaze.pog import forward_angle
 
 _KERNEL_DEG = (2.5, 15)
 _LEAST_WINDOW_DEG = 8
-_SATURATED_BEYOND_DEG = 30
-_LEAST_UNSATURATED = 0.2
+_SATURATED = [(30, 0.5), (50, 0.8)]
+"""A pile at the outermost angle is saturation if it lies beyond these degrees, with under this share of the frames."""
 _CAMERA_ASIDE_DEG = 22
 """How far to the side of the driver's forward view cameras are usually put: one standard deviation."""
 _PRIOR_S = 5
@@ -38,8 +38,7 @@ def forward_direction(angles_deg: np.ndarray, seconds: float = math.inf) -> np.n
     angles_deg = _unsaturated(angles_deg[~np.isnan(angles_deg).any(axis=1)])
     if not len(angles_deg):
         return np.full(2, np.nan)
-    misfit = (angles_deg[:, 1] / _CAMERA_ASIDE_DEG) ** 2 / 2 * _PRIOR_S / max(seconds, _PRIOR_S)
-    angles_deg = angles_deg[np.diff(np.round(np.exp(misfit.min() - misfit).cumsum()), prepend=0) > 0]
+    angles_deg = _thinned(angles_deg, _camera_prior(angles_deg[:, 1], seconds))
     centre, kernel = _densest(angles_deg)
     distances = (abs(angles_deg - centre) / np.maximum(2 * kernel, _LEAST_WINDOW_DEG)).max(axis=1)
     return forward_angle(angles_deg[distances <= max(1, distances.min())])
@@ -64,14 +63,29 @@ def find_moves(times_s: np.ndarray, angles_deg: np.ndarray, faces: np.ndarray) -
     return frames[moves[1:]].tolist()
 
 
+def _camera_prior(yaw_deg: np.ndarray, seconds: float) -> np.ndarray:
+    """A weight for each frame, 1 at most."""
+    misfit = (yaw_deg / _CAMERA_ASIDE_DEG) ** 2 / 2 * _PRIOR_S / max(seconds, _PRIOR_S)
+    return np.exp(misfit.min() - misfit)
+
+
+def _thinned(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Of rows with the weight 0.25, every fourth is kept."""
+    return rows[np.diff(np.round(weights.cumsum()), prepend=0) > 0]
+
+
 def _unsaturated(angles_deg: np.ndarray) -> np.ndarray:
-    """An estimator that reaches its limit gives the same large angle again and again, and never a larger one."""
+    """An estimator that reaches its limit gives the same large angle again and again, and never a larger one.
+
+    So do steady looks ahead past a camera at the side. A pile of most of the frames must therefore lie further out.
+    """
     if not len(angles_deg):
         return angles_deg
-    at_limit = (angles_deg > angles_deg.max(axis=0) - 1) & (angles_deg > _SATURATED_BEYOND_DEG)
-    at_limit |= (angles_deg < angles_deg.min(axis=0) + 1) & (angles_deg < -_SATURATED_BEYOND_DEG)
-    free = ~at_limit.any(axis=1)
-    return angles_deg[free] if free.mean() >= _LEAST_UNSATURATED else angles_deg
+    outermost = np.where(angles_deg > 0, angles_deg.max(axis=0) - angles_deg, angles_deg - angles_deg.min(axis=0)) < 1
+    for beyond_deg, largest_share in _SATURATED:
+        if (piled := (outermost & (abs(angles_deg) > beyond_deg)).any(axis=1)).mean() < largest_share:
+            return angles_deg[~piled]
+    return angles_deg
 
 
 def _densest(angles_deg: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -10,7 +10,7 @@ from dgaze_st.core.tables import POINT, ZONE
 from dgaze_st.gaze.angles import UNCERTAINTY
 from dgaze_st.trips.areas import ROAD, UNKNOWN, Area, distances_deg
 from dgaze_st.trips.gaze import DIRECTION, FACE_STATUS
-from dgaze_st.trips.timing import cheapest_path, frame_durations_s, smooth, stretches
+from dgaze_st.trips.timing import INSTANT_S, frame_durations_s, smooth, steady_path, stretches
 from dgaze_st.vision.eye_states import LONGEST_BLINK_S
 
 SMOOTH_DIRECTION = [f"{name}_smooth" for name in DIRECTION]
@@ -26,7 +26,6 @@ _TIMED = [
 _CLEARLY_OUTSIDE_DEG = 2.0
 """A frame counts in full against an area when it lies this far outside it, or further than its own uncertainty."""
 _LEAST_EVIDENCE_DEG = 0.5
-_INSTANT_S = 1e-4
 
 
 def smooth_frames(frames: pd.DataFrame, thresholds: Thresholds) -> pd.DataFrame:
@@ -88,7 +87,7 @@ def timeline(frames: pd.DataFrame, thresholds: Thresholds) -> pd.DataFrame:
     ends_s = starts_s + frame_durations_s(starts_s)
     known = np.flatnonzero(frames["area"] != UNKNOWN)
     on_road = frames["on_road"].iloc[known].to_numpy(bool)
-    gaps_s = starts_s[known[1:]] - ends_s[known[:-1]] - _INSTANT_S
+    gaps_s = starts_s[known[1:]] - ends_s[known[:-1]] - INSTANT_S
     recorded = np.diff(stretches(starts_s, np.ones(len(frames), bool))[known]) == 0
     close = recorded & (gaps_s <= thresholds.longest_gap_s)
     # More than a blink may hide a look away from the road, or a look at it on the way from one side to the other.
@@ -103,7 +102,7 @@ def timeline(frames: pd.DataFrame, thresholds: Thresholds) -> pd.DataFrame:
 
 def cut(timed: pd.DataFrame, start_s: float, end_s: float) -> pd.DataFrame:
     """The part of a timeline that lies between two moments."""
-    part = timed[(timed["until_s"] > start_s + _INSTANT_S) & (timed["start_s"] < end_s - _INSTANT_S)]
+    part = timed[(timed["until_s"] > start_s + INSTANT_S) & (timed["start_s"] < end_s - INSTANT_S)]
     return part.assign(**part[["start_s", "end_s", "until_s"]].clip(start_s, end_s))
 
 
@@ -125,16 +124,15 @@ def find_glances(timed: pd.DataFrame, thresholds: Thresholds) -> pd.DataFrame:
 
 
 def _steady_choice(frames: pd.DataFrame, known: np.ndarray, costs: np.ndarray, thresholds: Thresholds) -> np.ndarray:
-    """A choice for each known frame, given how strongly (0 to 1) it speaks against each. A brief visit does not pay."""
     times_s = frames["time_s"].to_numpy()
-    breaks = np.diff(stretches(times_s, known, thresholds.longest_gap_s), prepend=0)
-    seconds = np.maximum(frame_durations_s(times_s)[known, None], _INSTANT_S)
-    return cheapest_path(costs * seconds, np.where(breaks, 0, thresholds.shortest_glance_s / 2))
+    return steady_path(
+        times_s, known, costs * np.maximum(frame_durations_s(times_s)[known, None], INSTANT_S), thresholds
+    )
 
 
 def _run_numbers(known: pd.DataFrame, column: str, end: str) -> np.ndarray:
     changed = np.diff(pd.factorize(known[column])[0], prepend=-1) != 0
-    return np.cumsum(changed | (known["start_s"].to_numpy() - np.roll(known[end], 1) > _INSTANT_S))
+    return np.cumsum(changed | (known["start_s"].to_numpy() - np.roll(known[end], 1) > INSTANT_S))
 
 
 def _describe(known: pd.DataFrame, runs: np.ndarray) -> pd.DataFrame:

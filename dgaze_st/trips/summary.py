@@ -13,6 +13,7 @@ from dgaze_st.gaze.angles import UNCERTAINTY
 from dgaze_st.trips.areas import ROAD, ROAD_CENTRE, UNKNOWN
 from dgaze_st.trips.gaze import FACE_STATUS
 from dgaze_st.trips.glances import SMOOTH_DIRECTION, stays, timeline
+from dgaze_st.trips.timing import INSTANT_S
 from dgaze_st.vision.observation import BLINK, EYES_CLOSED, EYES_HIDDEN
 
 MEASURES = {
@@ -40,10 +41,16 @@ AREA_MEASURES = {
     "longest_s": "Longest (s)",
     "percent": "%",
 }
-_FINE = ["percent_road_centre", "spread_horizontal_deg", "spread_vertical_deg"]
+_CENTRE_AND_SPREAD = ["percent_road_centre", "spread_horizontal_deg", "spread_vertical_deg"]
 _DURATIONS = ["mean_glance_s", "share_long_glances", "longest_glance_s"]
 _OFF_ROAD = ["eyes_off_road_s", "percent_off_road", "off_road_glances", *_DURATIONS]
-_LIKE_AREA_MEASURES = ["off_road_glances", "eyes_off_road_s", "mean_glance_s", "longest_glance_s", "percent_off_road"]
+_OFF_ROAD_COUNTERPARTS = {
+    "glances": "off_road_glances",
+    "total_s": "eyes_off_road_s",
+    "mean_s": "mean_glance_s",
+    "longest_s": "longest_glance_s",
+    "percent": "percent_off_road",
+}
 _LIDS = ["blinks_per_min", "share_eyes_closed"]
 
 _LEAST_COVERAGE = 0.5
@@ -66,7 +73,9 @@ class Fault:
 
 
 NO_ROAD = Fault(
-    "fair", "No zone is on the road: name one `road`, or give the labels a column on_road.", (_FINE[0], *_OFF_ROAD)
+    "fair",
+    "No zone is on the road: name one `road`, or give the labels a column on_road.",
+    ("percent_road_centre", *_OFF_ROAD),
 )
 
 
@@ -89,7 +98,7 @@ def summarise(timed: pd.DataFrame, start_s: float, end_s: float, thresholds: Thr
     if UNCERTAINTY in known:  # Turns of the head are less certain, but also far from any border.
         ahead = known[UNCERTAINTY][known["on_road"]].dropna()
         summary[UNCERTAINTY] = (ahead if len(ahead) else known[UNCERTAINTY].dropna()).median()
-    counts = {"frames": int((timed["time_s"] >= start_s - 1e-4).sum())}
+    counts = {"frames": int((timed["time_s"] >= start_s - INSTANT_S).sum())}
     if held_s.sum():
         away_s = _glances_away(timed)["duration_s"]
         counts["off_road_glances"] = len(away_s)
@@ -103,12 +112,20 @@ def summarise(timed: pd.DataFrame, start_s: float, end_s: float, thresholds: Thr
     return {name: round(float(value), 4) for name, value in summary.items()} | counts
 
 
-def find_faults(timed: pd.DataFrame, summary: Mapping[str, Any], thresholds: Thresholds, learned: bool) -> list[Fault]:
-    """Why a timeline's measures cannot all be trusted. With `learned` zones, areas do not rest on the angles' scale."""
-    duration_s, noise_deg, known = summary["duration_s"], summary[UNCERTAINTY], timed[timed["area"] != UNKNOWN]
+def find_faults(
+    timed: pd.DataFrame, summary: Mapping[str, Any], thresholds: Thresholds, learned: bool, segment: bool
+) -> list[Fault]:
+    """Why a timeline's measures cannot all be trusted. With `learned` zones, areas do not rest on the angles' scale.
+
+    A stop between two recordings takes nothing from a trip's measures, but a `segment` must be covered as a whole.
+    """
+    noise_deg, known = summary[UNCERTAINTY], timed[timed["area"] != UNKNOWN]
+    duration_s = summary["duration_s"] if segment else _seconds(timed)
     coverage = summary["known_s"] / duration_s if duration_s else 0
     if coverage < _LEAST_COVERAGE:
-        faults = [Fault("poor", f"The gaze is known for only {coverage:.0%} of the time.", (*_FINE, *_OFF_ROAD))]
+        faults = [
+            Fault("poor", f"The gaze is known for only {coverage:.0%} of the time.", (*_CENTRE_AND_SPREAD, *_OFF_ROAD))
+        ]
     else:
         faults = _direction_faults(known, noise_deg, thresholds, learned)
         if summary["share_unknown"] > 1 - _GOOD_COVERAGE:
@@ -120,9 +137,11 @@ def find_faults(timed: pd.DataFrame, summary: Mapping[str, Any], thresholds: Thr
     rate_hz = 1 / step_s if (step_s := (timed["end_s"] - timed["start_s"]).median()) > 0 else np.inf
     if rate_hz < _SLOWEST_FOR_GLANCES_HZ - 0.01:
         reason = f"At {rate_hz:.2g} frames a second, glances cannot be timed."
-        faults.append(Fault("poor", reason, ("off_road_glances", *_DURATIONS, _LIDS[0])))
+        faults.append(Fault("poor", reason, ("off_road_glances", *_DURATIONS, "blinks_per_min")))
     elif rate_hz < _SLOWEST_FOR_BLINKS_HZ:
-        faults.append(Fault("fair", f"At {rate_hz:.2g} frames a second, blinks fall between frames.", (_LIDS[0],)))
+        faults.append(
+            Fault("fair", f"At {rate_hz:.2g} frames a second, blinks fall between frames.", ("blinks_per_min",))
+        )
     if duration_s and (lids := _seconds(timed, _shows_lids(timed)) / duration_s) < _LEAST_COVERAGE:
         faults.append(Fault("fair", f"The eyelids were seen for only {lids:.0%} of the time.", tuple(_LIDS)))
     return faults
@@ -142,8 +161,8 @@ def by_area(
     table = table.set_axis(list(AREA_MEASURES)[:4], axis=1).reindex(list(areas)).fillna({"glances": 0, "total_s": 0})
     table["percent"] = 100 * table["total_s"] / (summary["known_s"] or np.nan)
     empty = {name for fault in faults if fault != NO_ROAD for name in fault.empties}
-    table[[column for column, like in zip(AREA_MEASURES, _LIKE_AREA_MEASURES, strict=True) if like in empty]] = np.nan
-    if _FINE[0] in empty and ROAD_CENTRE in areas:
+    table[[column for column, measure in _OFF_ROAD_COUNTERPARTS.items() if measure in empty]] = np.nan
+    if "percent_road_centre" in empty and ROAD_CENTRE in areas:
         table.loc[table.index.isin([ROAD_CENTRE, ROAD])] = np.nan
     table.insert(0, "on_road", list(areas.values()))
     return table.astype({"glances": "Int64"}).rename_axis("area").reset_index()
@@ -153,7 +172,7 @@ def transitions(timed: pd.DataFrame, thresholds: Thresholds) -> pd.DataFrame:
     """How often the gaze went from one area to another, and the share of the first area's exits that this is."""
     glances = stays(timed, "area")
     pairs = pd.DataFrame({"from_area": glances["area"].shift(), "to_area": glances["area"]})
-    seen = glances["start_s"] - glances["end_s"].shift() <= thresholds.longest_gap_s + 1e-4
+    seen = glances["start_s"] - glances["end_s"].shift() <= thresholds.longest_gap_s + INSTANT_S
     table = pairs[seen].groupby(["from_area", "to_area"]).size().reset_index(name="count")
     return table.assign(share=table["count"] / table.groupby("from_area")["count"].transform("sum"))
 
@@ -178,19 +197,19 @@ def _direction_measures(known: pd.DataFrame, held_s: pd.Series, thresholds: Thre
     if percent:
         on_road_s = weights * on_road[seen]
         percent *= np.average(central, weights=on_road_s) if on_road_s.any() else np.nan
-    return dict(zip(_FINE, (percent, spread[1], spread[0]), strict=True))
+    return dict(zip(_CENTRE_AND_SPREAD, (percent, spread[1], spread[0]), strict=True))
 
 
 def _direction_faults(known: pd.DataFrame, noise_deg: float, thresholds: Thresholds, learned: bool) -> list[Fault]:
     road_deg = (2 * thresholds.road_side_deg + thresholds.road_up_deg + thresholds.road_down_deg) / 4
     noisy = f"A direction is uncertain by {noise_deg:.1f} degrees, which is more than the"
     if noise_deg > road_deg and not learned:
-        return [Fault("poor", f"{noisy} way from forward to the road's edge.", (*_FINE, *_OFF_ROAD))]
+        return [Fault("poor", f"{noisy} angle from forward to the road's edge.", (*_CENTRE_AND_SPREAD, *_OFF_ROAD))]
     if (hidden := _seconds(known, known["status"] == EYES_HIDDEN) / (_seconds(known) or 1)) > _LEAST_COVERAGE:
         reason = f"The eyes were hidden for {hidden:.0%} of the known time, so only turns of the head count as glances."
-        return [Fault("poor", reason, tuple(_FINE))]
+        return [Fault("poor", reason, tuple(_CENTRE_AND_SPREAD))]
     if noise_deg > thresholds.road_centre_deg:
-        return [Fault("fair", f"{noisy} road centre's radius.", tuple(_FINE))]
+        return [Fault("fair", f"{noisy} road centre's radius.", tuple(_CENTRE_AND_SPREAD))]
     return []
 
 

@@ -3,7 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from dgaze_st.core.choices import Thresholds
 from dgaze_st.dataset.trips import LONGEST_FRAME_S
+
+INSTANT_S = 1e-4
+"""Times that differ by less are the same: stored times are rounded."""
 
 
 def frame_durations_s(times_s: np.ndarray) -> np.ndarray:
@@ -16,7 +20,7 @@ def frame_durations_s(times_s: np.ndarray) -> np.ndarray:
 def stretches(times_s: np.ndarray, known: np.ndarray, longest_gap_s: float = 0) -> np.ndarray:
     """Numbers the known frames' unbroken stretches; a gap up to `longest_gap_s` breaks none. One per known frame."""
     starts, ends = times_s[known], (times_s + frame_durations_s(times_s))[known]
-    return np.cumsum(starts - np.append(starts[:1], ends[:-1]) > longest_gap_s + 1e-6)
+    return np.cumsum(starts - np.append(starts[:1], ends[:-1]) > longest_gap_s + INSTANT_S)
 
 
 def smooth(times_s: np.ndarray, values: np.ndarray, window_s: float) -> np.ndarray:
@@ -28,6 +32,15 @@ def smooth(times_s: np.ndarray, values: np.ndarray, window_s: float) -> np.ndarr
     series = pd.DataFrame(values[known], pd.to_timedelta(apart_s, unit="s"))
     smoothed[known] = series.rolling(window, center=True, closed="both").median()
     return smoothed
+
+
+def steady_path(times_s: np.ndarray, known: np.ndarray, costs_s: np.ndarray, thresholds: Thresholds) -> np.ndarray:
+    """A column of `costs_s` for each known frame, such that a visit shorter than the shortest glance does not pay.
+
+    A cost is the frame's duration, times how strongly (0 to 1) it speaks against the column.
+    """
+    breaks = np.diff(stretches(times_s, known, thresholds.longest_gap_s), prepend=0)
+    return cheapest_path(costs_s, np.where(breaks, 0, thresholds.shortest_glance_s / 2))
 
 
 def cheapest_path(costs: np.ndarray, switch_costs: np.ndarray) -> np.ndarray:

@@ -63,8 +63,8 @@ def code_trip(measured: MeasuredTrip, request: Request, zones: Zones | None = No
     glances, duration_s = find_glances(timed, thresholds), timed["end_s"].iloc[-1]
 
     on_road = {area.name: area.on_road for area in areas} or _zones_in(frames, zones)
-    doubts = _doubts(measured, timed, zones, on_road)
-    measures, faults = _judged_measures(timed, 0, duration_s, thresholds, doubts, zones is not None)
+    shared = _shared_faults(measured, timed, zones, on_road)
+    measures, faults = _judged_measures(timed, None, thresholds, shared, zones is not None)
     tidy = {
         "glances": glances if measured.objects is None else name_glances(glances, frames),
         "by_area": by_area(timed, on_road, measures, faults),
@@ -72,7 +72,7 @@ def code_trip(measured: MeasuredTrip, request: Request, zones: Zones | None = No
     }
     if request.segments is not None:
         segments = segments_of(trip, request.segments, duration_s, bool(measured.damage))
-        tidy |= _segment_tables(timed, segments, on_road, thresholds, doubts, zones is not None)
+        tidy |= _segment_tables(timed, segments, on_road, thresholds, shared, zones is not None)
 
     notes = [*map(str, faults), *gaze.notes, *measured.notes, *(zones.notes if zones else [])]
     if zones and request.areas is not None:
@@ -139,10 +139,15 @@ def _zones_in(frames: pd.DataFrame, zones: Zones | None) -> dict[str, bool]:
 
 
 def _judged_measures(
-    timed: pd.DataFrame, start_s: float, end_s: float, thresholds: Thresholds, doubts: list[Fault], learned: bool
+    timed: pd.DataFrame,
+    segment_s: tuple[float, float] | None,
+    thresholds: Thresholds,
+    shared: list[Fault],
+    learned: bool,
 ) -> tuple[dict[str, Any], list[Fault]]:
-    measures = summarise(timed, start_s, end_s, thresholds)
-    faults = [*doubts, *find_faults(timed, measures, thresholds, learned)]
+    """Of a segment from its start to its end, or with None of the whole trip."""
+    measures = summarise(timed, *segment_s or (0, timed["end_s"].iloc[-1]), thresholds)
+    faults = [*shared, *find_faults(timed, measures, thresholds, learned, segment=segment_s is not None)]
     return judged(measures, faults) | seconds_by_class(timed), faults
 
 
@@ -151,14 +156,14 @@ def _segment_tables(
     segments: pd.DataFrame,
     on_road: Mapping[str, bool],
     thresholds: Thresholds,
-    doubts: list[Fault],
+    shared: list[Fault],
     learned: bool,
 ) -> dict[str, pd.DataFrame]:
     """A glance that crosses a segment's end counts there with the part that lies inside."""
     rows, areas = [], []
     for segment in segments.to_dict("records"):
         part = cut(timed, segment["start_s"], segment["end_s"])
-        measures, faults = _judged_measures(part, segment["start_s"], segment["end_s"], thresholds, doubts, learned)
+        measures, faults = _judged_measures(part, (segment["start_s"], segment["end_s"]), thresholds, shared, learned)
         measures["notes"] = " ".join(map(str, faults))
         own = {f"segment_{name}" if name in [*measures, "driver"] else name: cell for name, cell in segment.items()}
         rows.append(own | measures)
@@ -168,22 +173,22 @@ def _segment_tables(
     return {"segments": pd.DataFrame(rows), "segments_by_area": pd.concat(areas)} if rows else {}
 
 
-def _doubts(
+def _shared_faults(
     measured: MeasuredTrip, timed: pd.DataFrame, zones: Zones | None, on_road: Mapping[str, bool]
 ) -> list[Fault]:
     """The faults of the trip as a whole, which its segments share."""
-    doubts = [Fault("fair", f"INCOMPLETE: {measured.damage}")] if measured.damage else []
+    shared = [Fault("fair", f"INCOMPLETE: {measured.damage}")] if measured.damage else []
     if on_road and not any(on_road.values()):
-        doubts.append(NO_ROAD)
+        shared.append(NO_ROAD)
     elif zones is None and timed["end_s"].iloc[-1] < _SHORT_TRIP_S:
-        doubts.append(Fault("fair", "The trip is short, so its most frequent direction may not be ahead."))
+        shared.append(Fault("fair", "The trip is short, so its most frequent direction may not be ahead."))
     elif zones is None and timed["on_road"].astype(float).mean() < _LEAST_ON_ROAD:
         advice = "Check it in the overlay, or label a few looks at the road and away from it."
-        doubts.append(Fault("fair", f"Most looks are off the road, so the forward direction may be wrong. {advice}"))
-    return doubts + (_zone_doubts(zones) if zones else [])
+        shared.append(Fault("fair", f"Most looks are off the road, so the forward direction may be wrong. {advice}"))
+    return shared + (_zone_faults(zones) if zones else [])
 
 
-def _zone_doubts(zones: Zones) -> list[Fault]:
+def _zone_faults(zones: Zones) -> list[Fault]:
     if zones.frames["labelled"].mean() > _MOSTLY_LABELLED:
         return []
     if zones.accuracy is None:

@@ -38,6 +38,10 @@ def test_a_long_look_aside_is_a_glance_in_a_short_clip_but_forward_for_a_camera_
     np.testing.assert_allclose(forward_direction(angles, seconds), expected, atol=1)
 
 
+def test_steady_looks_ahead_past_a_camera_at_the_side_are_no_pile():
+    np.testing.assert_allclose(forward_direction(np.repeat([(0, 35.0), (0, 0)], (750, 250), axis=0)), (0, 35), atol=0.1)
+
+
 def test_forward_is_a_place_that_is_looked_at_not_a_peak_on_each_axis():
     # 60% of the frames are 25 degrees down, but at two places; the road has more than either.
     angles = np.repeat([(0, 0), (-25, -28), (-25, 28)], (400, 300, 300), axis=0)

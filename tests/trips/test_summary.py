@@ -109,6 +109,7 @@ PLAIN = [(AHEAD, 30), ("left", 2), (AHEAD, 8)]
         (PLAIN, {"uncertainty_deg": 20}, "poor", FINE | OFF_ROAD, "uncertain by 20.0 degrees"),
         (PLAIN, {"status": "eyes_hidden"}, "poor", FINE | LIDS, "only turns of the head"),
         ([(AHEAD, 18), ("left", 11), ("down", 11)], {}, "fair", set(), "forward direction may be wrong"),
+        ([*PLAIN, ("gap", 200), *PLAIN], {}, "fair", set(), "not seen for 71%"),
         (PLAIN, {"rate": 5}, "fair", {"blinks_per_min"}, "At 5 frames a second"),
         (PLAIN, {"rate": 1}, "poor", {"blinks_per_min", "off_road_glances", *DURATIONS}, "cannot be timed"),
         ([*PLAIN, ("no_face", 60)], {}, "poor", FINE | OFF_ROAD | LIDS, "known for only 40%"),
