@@ -33,7 +33,7 @@ class Study:
             "recordings": {name: samples for name, samples in self._samples.items() if name in names},
         }
 
-    def lost(self, stored: Mapping[str, Any]) -> set[str]:
+    def missing_recordings(self, stored: Mapping[str, Any]) -> set[str]:
         """The stored recordings of which under half the sampled files are in this study, under any name."""
         found = {sample for samples in self._samples.values() for sample in samples}
         wanted = defaultdict(set)
@@ -45,7 +45,7 @@ class Study:
                 found.add(sample_of(path))
         return {name for name, each in stored["recordings"].items() if 2 * len(found & set(each)) < len(set(each))}
 
-    def is_in_place(self, stored: Mapping[str, Any]) -> bool:
+    def has_same_source(self, stored: Mapping[str, Any]) -> bool:
         """Whether a source lies where one did before, on the disk or as seen from the folder."""
         now = [describe_place(source, self.out) for source in self.sources]
         return any(old[way] == new[way] for old in stored["sources"] for new in now for way in ("path", "from_here"))
@@ -53,14 +53,13 @@ class Study:
     def has_same_tables(self, stored: Mapping[str, Any]) -> bool:
         return bool(stored["tables"]) and stored["tables"] == self._source_samples()
 
-    def refuse_another(self, lost: Collection[str], count: int, in_place: bool) -> None:
-        """A study goes on while half of its `count` recordings stay. Only its own source may replace the others."""
-        replaced = [name for name in lost if name in self.recordings]
-        if 2 * len(lost) > count or (replaced and not in_place):
-            others = f" ({len(lost)} of its {count} recordings are not)" if len(lost) > 1 else ""
+    def refuse_another(self, missing: Collection[str], count: int, same_source: bool) -> None:
+        """Only the folder's own source may drop or replace any of its `count` recordings, and at most half."""
+        if 2 * len(missing) > count or (missing and not same_source):
+            others = f" and {len(missing) - 1} more" if len(missing) > 1 else ""
             raise UserError(
-                f"{self.out} holds the results of another study: its {min(replaced or lost)!r} was made from "
-                f"another file, which is not in {', '.join(map(str, self.sources))}{others}. Choose another --out."
+                f"{self.out} holds the results of another study: its {min(missing)!r}{others} came from other files than "
+                f"those of {', '.join(map(str, self.sources))}. Choose another --out."
             )
 
     def _source_samples(self) -> list[str]:

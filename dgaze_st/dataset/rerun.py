@@ -85,18 +85,18 @@ class EarlierDataset:
             del wanted["seat"]
         refuse_other_settings(study.out, before, wanted)
         if stored := self.record.get("study"):
-            lost, in_place = study.lost(stored), study.is_in_place(stored)
-            if in_place and study.has_same_tables(stored):  # Then even all of its photos may have been corrected.
-                lost -= {clip_name(clip) for clip in clips if isinstance(clip.media, pd.DataFrame)}
+            missing, same_source = study.missing_recordings(stored), study.has_same_source(stored)
+            if same_source and study.has_same_tables(stored):  # Then even all of its photos may have been corrected.
+                missing -= {clip_name(clip) for clip in clips if isinstance(clip.media, pd.DataFrame)}
         else:
-            lost, in_place = self.names - self._found_in_version_1(clips), True
-        if gone := lost - set(study.recordings):
+            missing, same_source = self.names - self._found_in_version_1(clips), True
+        if gone := missing - set(study.recordings):
             rows = self.dataset.manifest
             driver, clip = rows.loc[clip_names(rows) == min(gone), ["driver", "clip"]].iloc[0]
             raise UserError(
                 f"{study.out} holds other data, such as the clip {clip!r} of {driver!r}. Choose another --out."
             )
-        study.refuse_another(lost, len(self.names), in_place)
+        study.refuse_another(missing, len(self.names), same_source)
 
     def _found_in_version_1(self, clips: Sequence[Clip]) -> set[str]:
         settings, manifest = self.record["settings"], self.dataset.manifest

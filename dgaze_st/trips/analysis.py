@@ -12,7 +12,7 @@ from dgaze_st.core.errors import UserError
 from dgaze_st.core.folders import claim_folder, publish, staging_folder
 from dgaze_st.core.workers import NETWORK_WORKER_BYTES, WORKER_BYTES, Workers
 from dgaze_st.dataset.trip_sources import is_table
-from dgaze_st.dataset.trips import Trip
+from dgaze_st.dataset.trips import TABLES, Trip
 from dgaze_st.trips.elan import keep_edited_eafs
 from dgaze_st.trips.folder import RECORD, Analysis
 from dgaze_st.trips.overlay import OVERLAY
@@ -25,6 +25,8 @@ from dgaze_st.trips.zones import learn_zones
 from dgaze_st.vision.following import video_seconds
 
 T = TypeVar("T")
+_SEGMENTS = "segments.csv"
+_TABLES = {SUMMARY, "frames.csv", "glances.csv", "by_area.csv", "transitions.csv", *OPTIONAL_FILES}
 _EARLIER_OVERLAY = "overlay_before_labels.mp4"
 
 
@@ -36,10 +38,12 @@ def analyse(analysis: Analysis, workers: Workers, table: Path | None = None) -> 
     out, request, opened = analysis.folder, analysis.request, analysis.stored is not None
     request = replace(request, overlay=False) if opened else request  # That takes a pass over the videos.
     with claim_folder(out, RECORD), staging_folder(out) as staging:
-        earlier, errors = analysis.take_over(staging), dict(analysis.errors)
+        earlier, errors = analysis.earlier_trips(staging), dict(analysis.errors)
+        _refuse_to_replace_users_tables(analysis, table)
         labels = gather_labels(out, analysis.all_trips, table)
 
         def on_each_trip(work: Callable[[_Job], T], zones: Mapping[str, Zones]) -> Iterator[T]:
+            """The results as they come. Failures go to `errors`, and end it all if those trips had results."""
             jobs = [
                 _Job(trip.absolute(), request, folder, staging / analysis.place(trip), zones.get(trip.name))
                 for trip, folder in zip(analysis.trips, analysis.folders, strict=True)
@@ -92,6 +96,28 @@ def _run(work: Callable[[_Job], T], jobs: Sequence[_Job], workers: Workers) -> I
         yield jobs[place], outcome
 
 
+def _refuse_to_replace_users_tables(analysis: Analysis, labels: Path | None) -> None:
+    """People keep their tables beside the results, and `segments.csv` is the natural name for either."""
+    folders, settings = {folder.resolve() for folder in (analysis.folder, *analysis.folders)}, analysis.settings
+    given = [analysis.source, labels, settings.areas, settings.segments]
+    given += [getattr(trip, name) for trip in analysis.all_trips for name in TABLES]
+    at_risk = [
+        path for path in filter(None, given) if path.name.lower() in _TABLES and path.resolve().parent in folders
+    ]
+    if analysis.request.segments is not None:
+        at_risk += filter(_is_users, (folder / _SEGMENTS for folder in folders))
+    if at_risk:
+        raise UserError(f"The results would replace your table {at_risk[0]}. Rename it, or move it out of that folder.")
+
+
+def _is_users(path: Path) -> bool:
+    """Our table of segments has the column `segment`, which one that users bring may not have."""
+    if path.name != _SEGMENTS or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return not file.readline().startswith(b"trip,segment,")
+
+
 def _publish(analysis: Analysis, tables: Mapping[str, TripTables], staging: Path) -> pd.DataFrame:
     trips, errors = analysis.all_trips, analysis.errors
     outcomes = [
@@ -101,7 +127,7 @@ def _publish(analysis: Analysis, tables: Mapping[str, TripTables], staging: Path
     summary = write_study(staging, outcomes, places if is_table(analysis.source) else None)
     analysis.write_record(staging)
     folders = {analysis.folder / place for place in (Path(), *places)}
-    stale = [folder / name for folder in folders for name in OPTIONAL_FILES]
+    stale = [folder / name for folder in folders for name in OPTIONAL_FILES if not _is_users(folder / name)]
     for folder in folders:
         if analysis.stored is None:
             stale.append(folder / _EARLIER_OVERLAY)

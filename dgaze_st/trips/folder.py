@@ -80,15 +80,15 @@ class Analysis:
 
     def summary(self) -> pd.DataFrame:
         """A row for each trip."""
-        return read_edited_table(self.folder / SUMMARY)
+        return self._table(Path(SUMMARY))
 
     def frames(self, trip: str | None = None) -> pd.DataFrame:
         """A row for each frame of the trip, which needs naming only if there are several."""
-        return read_edited_table(self.folder / self.place(self._trip(trip)) / "frames.csv", text=["area"])
+        return self._table(self.place(self._trip(trip)) / "frames.csv")
 
     def glances(self, trip: str | None = None) -> pd.DataFrame:
         """The trip's glances and fixations."""
-        return read_edited_table(self.folder / self.place(self._trip(trip)) / "glances.csv", text=["area"])
+        return self._table(self.place(self._trip(trip)) / "glances.csv")
 
     def figures(self, trip: str | None = None) -> dict[str, Figure]:
         """The figures of the trip's report, by name. Its videos must be at hand."""
@@ -98,6 +98,12 @@ class Analysis:
         )
         measured = measure_trip(chosen, self.folder / self.place(chosen), self.request)
         return trip_figures(code_trip(measured, self.request, zones))
+
+    def _table(self, name: Path) -> pd.DataFrame:
+        """Users' names and cells come back as they were given, without the apostrophe that kept them from running."""
+        own = [each for trip in self.all_trips for column in trip.columns for each in (column, f"trip_{column}")]
+        table = read_edited_table(self.folder / name, text=["area", *own])
+        return table.replace(r"^'(?=[-=+@\t\r])", "", regex=True)
 
     def _trip(self, name: str | None) -> Trip:
         if len(chosen := [trip for trip in self.trips if name in (None, trip.name)]) != 1:
@@ -126,20 +132,20 @@ class Analysis:
         }
         write_record(folder / RECORD, FORMAT_VERSION, record)
 
-    def take_over(self, staging: Path) -> Collection[str]:
+    def earlier_trips(self, staging: Path) -> Collection[str]:
         """The trips whose results the folder holds already. Results of another study are refused."""
         if not (self.folder / RECORD).exists():
             write_record(self.folder / RECORD, FORMAT_VERSION, {})  # It marks the folder as ours.
         record = read_versioned_json(self.folder / RECORD, FORMAT_VERSION)
         if record["format_version"] == 1 and (self.folder / SUMMARY).exists():
-            return self._take_over_version_1(record["source"], staging)
+            return self._earlier_trips_of_version_1(record["source"], staging)
         if not (stored := record.get("study")) or not stored["recordings"]:
             return ()
-        lost, in_place = self.study.lost(stored), self.study.is_in_place(stored)
-        self._refuse_another(Path(record["source"]), lost, len(stored["recordings"]), in_place)
-        return self._with_results(stored["recordings"])
+        missing, same_source = self.study.missing_recordings(stored), self.study.has_same_source(stored)
+        self._refuse_another(Path(record["source"]), missing, len(stored["recordings"]), same_source)
+        return self._names_now(stored["recordings"])
 
-    def _take_over_version_1(self, source: Mapping[str, Any], staging: Path) -> Collection[str]:
+    def _earlier_trips_of_version_1(self, source: Mapping[str, Any], staging: Path) -> Collection[str]:
         """That format knew a video by its name and size, and a trip only by its name and its number of frames.
 
         Its results are kept aside, since that is little proof and since this release measures otherwise.
@@ -152,25 +158,25 @@ class Analysis:
             same = {trip.name for trip in trips if len(Video(trip.driver_video).frame_times_s()) == frames[trip.name]}
         else:
             same = set(frames.index if self.source.is_file() and self.source.stat().st_size == source["bytes"] else ())
-        self._refuse_another(Path(source["name"]), set(frames.index) - same, len(frames), in_place=False)
+        self._refuse_another(Path(source["name"]), set(frames.index) - same, len(frames), same_source=False)
         for path in (
             path for name in _VERSION_1_RESULTS for place in ("", "trips/*/") for path in self.folder.glob(place + name)
         ):
             (kept := staging / "version_1" / path.relative_to(self.folder)).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, kept)
-        return self._with_results(set(frames.index))
+        return self._names_now(set(frames.index))
 
-    def _with_results(self, names: Collection[str]) -> Collection[str]:
+    def _names_now(self, names: Collection[str]) -> Collection[str]:
         """A single video's results lie in the folder itself, whatever the video is called now."""
         return names if is_table(self.source) else [trip.name for trip in self.trips]
 
-    def _refuse_another(self, source: Path, lost: Collection[str], count: int, in_place: bool) -> None:
-        if is_table(source) != is_table(self.source) or (lost and not is_table(source)):
+    def _refuse_another(self, source: Path, missing: Collection[str], count: int, same_source: bool) -> None:
+        if is_table(source) != is_table(self.source) or (missing and not is_table(source)):
             alike = ", which has the same name but other content" if source.name == self.source.name else ""
             raise UserError(
                 f"{self.folder} holds the results of another file, {source.name}{alike}. Choose another --out."
             )
-        self.study.refuse_another(lost, count, in_place)
+        self.study.refuse_another(missing, count, same_source)
 
     def _refuse_other_videos(self, study: Mapping[str, Any]) -> None:
         if not study["sources"]:
@@ -178,8 +184,8 @@ class Analysis:
                 f"{self.folder} is from an earlier release, which did not note where its videos are. "
                 "Run the same 'dgaze-st apply' again first."
             )
-        if lost := self.study.lost(study):
-            video = next(trip.driver_video for trip in self.trips if trip.name in lost)
+        if missing := self.study.missing_recordings(study):
+            video = next(trip.driver_video for trip in self.trips if trip.name in missing)
             raise UserError(
                 f"{video} has moved or changed since {self.folder} was made from it. "
                 "If it has moved, run 'dgaze-st apply' on it again, with the same --out."

@@ -62,6 +62,7 @@ FIRST = {"p1": "a", "p2": "b", "p3": "cdefghijklmnop"}
         ("here", {"p1": "a", "p2": "b"}, True),
         ("elsewhere", FIRST | {"p2": "z"}, False),
         ("here", {"p1": "a", "p2": "y", "p3": "z"}, False),
+        ("elsewhere", {"p1": "a", "p2": "b", "p4": "z"}, False),
         ("here", {"q1": "x", "q2": "y"}, False),
     ],
 )
@@ -69,10 +70,10 @@ def test_a_study_that_grows_moves_or_is_corrected_goes_on_and_another_is_refused
     stored = study(tmp_path / "here", tmp_path / "out", FIRST).record(FIRST)
     now = study(tmp_path / folder, tmp_path / "out", trips)
     if goes_on:
-        now.refuse_another(now.lost(stored), 3, now.is_in_place(stored))
+        now.refuse_another(now.missing_recordings(stored), 3, now.has_same_source(stored))
     else:
         with pytest.raises(UserError, match="holds the results of another study"):
-            now.refuse_another(now.lost(stored), 3, now.is_in_place(stored))
+            now.refuse_another(now.missing_recordings(stored), 3, now.has_same_source(stored))
 
 
 def test_files_are_found_beside_a_folder_that_was_copied_with_them(tmp_path):

@@ -110,10 +110,25 @@ def test_a_rerun_that_fails_leaves_the_earlier_result_whole(home, monkeypatch):
     assert results(home / "out") == before
 
 
+def test_a_users_table_beside_the_results_is_never_replaced(home):
+    (mine := home / "out/segments.csv").write_text("trip,name,start_s,end_s\nb,task,0,0.1\n")
+    (home / "trips.csv").write_text("driver_video,driver,group,id\na.mp4,=1,x,007\nb.mp4,b,x,1.10\n")
+    apply(home / "trips.csv", home / "out")
+    assert Analysis.open(home / "out").summary()[["driver", "id"]].to_numpy().tolist() == [["=1", "007"], ["b", "1.10"]]
+    shutil.copyfile(mine, home / "out/glances.csv")
+    before = files_in(home / "out")
+    for given in (mine, shutil.copyfile(mine, home / "tasks.csv")):
+        with pytest.raises(UserError, match=r"would replace your table .*segments\.csv"):
+            apply(home / "trips.csv", home / "out", segments=given)
+    with pytest.raises(UserError, match=r"would replace your table .*glances\.csv"):
+        apply(home / "trips.csv", home / "out", labels=home / "out/glances.csv")
+    assert files_in(home / "out") == before
+
+
 def test_a_new_trip_that_fails_is_listed_and_may_be_mended(home):
     (home / "c.mp4").write_text("not a video")
     (home / "trips.csv").write_text("driver_video\nc.mp4\na.mp4\nb.mp4\n")
-    (home / "out/segments.csv").write_text("of an earlier run")
+    (home / "out/segments.csv").write_text("trip,segment,driver\na,earlier,a\n")
     (home / "out/notes.txt").write_text("the user's")
     with pytest.raises(UserError, match="1 of 3 trips failed"):
         apply(home / "trips.csv", home / "out")
