@@ -107,7 +107,7 @@ class MeshFinder:
         assert face.fitted_in
         # The mesh leans to one side, by up to ten degrees. The mean with the mirror image's does not, and jitters less.
         mirrored = self._fit(picture, face.fitted_in, mirror=True)
-        points = np.mean([each.points for each in (face, mirrored) if each.trusted], axis=0)
+        points = np.array([each.points for each in (face, mirrored) if each.trusted]).mean(axis=0)
         across = _unit(np.subtract(*points[_SIDES].sum(axis=0)))
         down = points[_UPPER_LIP].mean(axis=(0, 1)) - points[_FOREHEAD].mean(axis=(0, 1))
         pitch, yaw, roll = HeadPose.of(across, _unit(np.cross(across, down)))

@@ -101,10 +101,12 @@ class DriverTracker:
     def update_beside(self, picture: Picture, time_s: float, driver: Square | None) -> Face | None:
         """The same, where another model has the last word on who the driver is, and has found them in this box."""
         face = self.update(picture, time_s)
-        if driver is None or (face and driver.distance(face.box) < 2 * _JUMP_FACES):
-            return driver and face
+        if driver is None:
+            return None
+        if face and driver.distance(face.box) < 2 * _JUMP_FACES:
+            return face
         found = self._finder.detect_near(picture, driver)
-        return found and self._finder.settle(picture, found)
+        return self._finder.settle(picture, found) if found else None
 
     def _rescale(self, picture: Picture) -> None:
         """Some recordings change their size midway."""

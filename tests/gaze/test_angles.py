@@ -13,10 +13,10 @@ from dgaze_st.vision.picture import Picture
 from dgaze_st.vision.seats import find_drivers
 
 
-def angles_of(images, finder):
-    """The photos are taken for one person's."""
+def angles_of(images, finder, times=1):
+    """The photos are taken for one person's, who looks so this many times over."""
     features = [observe(each, find_drivers(each, finder, None)[0], finder).features for each in map(Picture.of, images)]
-    angles = gaze_angles(pd.DataFrame(features))
+    angles = gaze_angles(pd.DataFrame(features * times))
     assert set(angles["angle_source"]) == {"landmarks"}
     return angles[["pitch_deg", "yaw_deg"]].to_numpy()
 
@@ -25,7 +25,7 @@ def test_the_scale_of_a_drawn_drivers_angles(finder):
     """Between opposite looks, made by the eyes, by the head, and by both."""
     gazes, shares = [(0, 15), (0, -15), (12, 0), (-12, 0)], (0, 0.5, 1)
     images = [drawn(*gaze, head=(*np.multiply(gaze, share), 0)) for share in shares for gaze in gazes]
-    right, left, up, down = angles_of(images + [drawn()] * 3, finder)[:12].reshape(3, 4, 2).swapaxes(0, 1)
+    right, left, up, down = angles_of(images + [drawn()] * 3, finder, 20)[:12].reshape(3, 4, 2).swapaxes(0, 1)
     across, upwards = (right - left)[:, 1] / 30, (up - down)[:, 0] / 24
     assert across[0] == pytest.approx(1, abs=0.15)
     assert across[1:] == pytest.approx(1, abs=0.45 if "Mesh" in type(finder).__name__ else 0.15)  # A flat drawn head.

@@ -14,6 +14,7 @@ from dgaze_st.dataset.synthetic.cabin import RATE_HZ, gaze_at
 from dgaze_st.dataset.synthetic.drivers import Driver, draw_driver
 from dgaze_st.dataset.synthetic.road import ROAD_PX, draw_road
 from dgaze_st.dataset.trips import Trip
+from dgaze_st.vision.recording import Recording
 from dgaze_st.vision.video_writer import video_writer
 
 _PLACES_PX = [(1550, 480), (350, 620), (1000, 1020), (1650, 750), (900, 100), (250, 400)]
@@ -41,7 +42,6 @@ def write_trip(folder: PathLike, seconds: float = 20, seed: int = 100, off_centr
     sway_deg = gaussian_filter1d(rng.normal(0, 8, (frames, 3)), RATE_HZ / 2, axis=0)
     turn_deg = gaussian_filter1d(driver.head_share * gaze_deg, 3, axis=0)  # The head is slower than the eyes.
     head_deg = sway_deg + np.pad(driver.ahead_deg + turn_deg, ((0, 0), (0, 1)))
-    trip = Trip("synthetic", "drawn", folder / "driver.mp4", folder / "road.mp4", labels=folder / "truth.csv")
     with video_writer(folder / "driver.mp4", RATE_HZ) as face, video_writer(folder / "road.mp4", RATE_HZ) as road:
         for frame in range(frames):
             lids = float(frame % _BLINK_EVERY < _BLINK_EVERY - _BLINK_FRAMES)
@@ -52,4 +52,5 @@ def write_trip(folder: PathLike, seconds: float = 20, seed: int = 100, off_centr
     starts = [frame for frame in range(frames) if frame == 0 or zones[frame] != zones[frame - 1]]
     spans = pd.DataFrame({"start_s": starts, "end_s": [*starts[1:], frames]}) / RATE_HZ
     write_table(folder / "zones.csv", spans.assign(zone=[zones[frame] for frame in starts]))
-    return trip
+    face_video, road_video = (Recording.of(folder / name) for name in ("driver.mp4", "road.mp4"))
+    return Trip("synthetic", "drawn", face_video, road_video, labels=folder / "truth.csv")
