@@ -29,7 +29,7 @@ def read_sources(
     **options: Unpack[RecordingOptions],
 ) -> list[list[Clip]]:
     """The clips of each source. The other arguments are for the sources that are recordings or tables of trips."""
-    given = [*given_options(options), *["road"] * bool(road), *["labels"] * bool(labels)]
+    given = [name for name, value in {**given_options(options), "road": road, "labels": labels}.items() if value]
     data_sets = [None if isinstance(each, Recording) else _data_set_clips(Path(each), screen, tool) for each in sources]
     if given and all(data_sets):
         raise UserError(f"--{given[0].replace('_', '-')} goes with a recording of your own, which {sources[0]} is not.")

@@ -41,11 +41,10 @@ def trip_clips(trips: Sequence[Trip], screen: Screen, tool: AngleTool) -> list[C
 
 def read_moments(path: Path) -> pd.DataFrame:
     """`time_s, x, y`, and perhaps the class of the `object` and the `trip`: where the driver looked, at times in the
-    driver video. Rows with a zone in place of a point are left out."""
+    driver video. Rows with neither a point nor an object, such as those with a zone, are left out."""
     table = read_user_table(path, ["time_s", *POINT], numbers=["time_s", *POINT], optional=["object", "trip", "zone"])
     require_together(path, table, *POINT)
-    if "zone" in table:
-        table = table[table["x"].notna() | table["zone"].isna()]
+    table = table[table.filter(["x", "object"]).notna().any(axis=1)]
     require_filled(path, table, ["time_s", *table.filter(["trip"])])
     refuse_two_spellings(table["object"].dropna() if "object" in table else (), "objects")
     return table.filter(["time_s", *POINT, "object", "trip"])
@@ -60,10 +59,16 @@ def _points_of(trip: Trip, trips: Sequence[Trip], screen: Screen) -> pd.DataFram
         return None
     moments = read_moments(trip.labels)
     if "trip" in moments:
-        if len(moments) and not moments["trip"].isin([each.name for each in trips]).any():
+        names = [each.name for each in trips]
+        refuse_two_spellings([*names, *moments["trip"]], "trips")
+        if len(others := moments["trip"][~moments["trip"].isin(names)]) == len(moments) > 0:
             raise UserError(
                 f"{trip.labels} labels other trips, such as {moments['trip'].iloc[0]!r}, but none of those here, "
                 f"such as {trip.name!r}. Mend or delete its column trip."
+            )
+        if len(others):
+            say(
+                f"Warning: {len(others):,} row(s) of {trip.labels} are for trips not given, such as {others.iloc[0]!r}."
             )
         moments = moments[moments["trip"] == trip.name].drop(columns="trip")
     own_screen = trip.screen(screen)

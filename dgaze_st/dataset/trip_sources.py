@@ -32,13 +32,6 @@ _OPTIONS = [*SETTINGS, *(f"road_{name}" for name in SETTINGS)]
 _NUMBERS = ["offset_s", *(name for name in _OPTIONS if name.endswith(("track", "turn", "fps")))]
 _ONE_FOR_A_TRIP = ["driver", "offset_s", "seat", "split", *TABLES, *_OPTIONS]
 _COLUMNS = ["trip", *RECORDINGS, *_ONE_FOR_A_TRIP]
-_OTHER_WORDS = {
-    "track": ["stream"],
-    "region": ["crop"],
-    "turn": ["rotate", "rotation"],
-    "mirror": ["flip", "flipped"],
-    "fps": ["frame_rate"],
-}
 _STRETCH_COLUMNS = [f"{word}{unit}" for word in ("start", "end", "stop", "from", "to") for unit in ("_s", "_frame")]
 
 
@@ -84,9 +77,10 @@ def trips_from(
     given = given_options(options)
     tables = {name: Path(at) for name, at in zip(TABLES, (labels, angles, objects, segments), strict=True) if at}
     if not isinstance(source, Recording) and is_table(source):
-        if misplaced := [*[_ROAD_VIDEO] * bool(road), *["offset_s"] * bool(offset_s), *tables]:
+        for_one_trip = {_ROAD_VIDEO: road, "offset_s": offset_s, **tables}
+        if misplaced := [name for name, value in for_one_trip.items() if value]:
             raise UserError(
-                f"{source} is a table of trips: give each its {' and '.join(misplaced)} there, in a column."
+                f"{source} is a table of trips: put {' and '.join(misplaced)} in a column, not in an option."
             )
         return read_trips(Path(source), given)
     if missing := next((path for path in tables.values() if not path.is_file()), None):
@@ -102,7 +96,7 @@ def read_trips(path: Path, defaults: Mapping[str, Any] | None = None) -> list[Tr
     """Rows with one `trip` are one trip. `defaults` are `RecordingOptions` for cells that are empty."""
     table = read_user_table(path, [DRIVER_VIDEO], _NUMBERS, optional=_COLUMNS)
     own_columns = [name for name in table if name not in _COLUMNS]
-    _refuse_unread_columns(path, own_columns, list(table))
+    _refuse_stretches(path, own_columns)
     table = table.reindex(columns=[*_COLUMNS, *own_columns]).astype(object)
     require_filled(path, table, [DRIVER_VIDEO])
     recordings = {name: _recordings_in(path, table[name]) for name in RECORDINGS}
@@ -115,6 +109,9 @@ def read_trips(path: Path, defaults: Mapping[str, Any] | None = None) -> list[Tr
         **{name: yes_or_no(path, table[name]).astype(object) for name in ("mirror", "road_mirror")},
     )
     refuse_two_spellings(table["trip"], "trips")
+    if table["driver"].notna().any():  # Else a trip of a named driver could count as another person's.
+        unnamed = table["driver"].notna().groupby(table["trip"]).transform("sum") == 0
+        refuse_rows(path, unnamed, "driver is empty, though other trips have one")
     trips = [_trip(path, rows, own_columns, defaults or {}) for _, rows in table.groupby("trip", sort=False)]
     refuse_two_spellings((trip.driver for trip in trips), "drivers")
     return trips
@@ -140,24 +137,13 @@ def _both_recordings(
     return driver, with_default_rate(road, driver.fps)
 
 
-def _refuse_unread_columns(path: Path, own_columns: list[str], every_column: list[str]) -> None:
-    """Columns that would be carried along as the user's own, though they are surely meant to change the reading."""
-    meant = {
-        f"{camera}{word}": f"road_{setting}" if camera == "road_" else setting
-        for setting, words in _OTHER_WORDS.items()
-        for word in (setting, *words)
-        for camera in ("", "driver_", "road_")
-    }
-    for column, name in zip(own_columns, name_columns(own_columns, [*meant, *_STRETCH_COLUMNS]), strict=True):
-        if name in _STRETCH_COLUMNS or (name in ("start", "end") and {"start", "end"} <= {*own_columns}):
+def _refuse_stretches(path: Path, own_columns: list[str]) -> None:
+    """They would be carried along as the user's own, though they are surely meant to cut the trip."""
+    for column, name in zip(own_columns, name_columns(own_columns, _STRETCH_COLUMNS), strict=True):
+        if name in _STRETCH_COLUMNS or (name == "start" and "end" in own_columns):
             raise UserError(
                 f"{path} has the column {column!r}, but a trip is always read whole. To measure a stretch of it, name "
                 "that in a table of segments. If the column means something else, rename it."
-            )
-        if name in meant and meant[name] not in every_column:
-            raise UserError(
-                f"{path} has the column {column!r} but no column {meant[name]!r}. Rename it. If it means something "
-                f"else, add an empty column {meant[name]!r}."
             )
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 from dgaze_st.core.checks import check_number
 from dgaze_st.core.choices import Seat
 from dgaze_st.core.screen import Screen
+from dgaze_st.vision.pairing import file_partners, road_times_s
 from dgaze_st.vision.recording import Recording, RecordingLike
 from dgaze_st.vision.video import Video
 
@@ -63,22 +64,31 @@ class Trip:
 
     def pair_with_road(self, times_s: pd.Series) -> pd.DataFrame:
         """The road frame nearest in time to each driver frame, and its own time. Rows that have none are left out."""
-        numbers, road_times_s = np.full(len(times_s), -1), np.zeros(1)
+        numbers, own_times_s = np.full(len(times_s), -1), np.zeros(1)
         if self.road_video:
             road = Video(self.road_video)
-            road_times_s, beside_s = road.frame_times_s(), road.times_beside_s(self.driver_video, self.file_by_file)
-            if len(usable := np.flatnonzero(~np.isnan(beside_s))):
-                nearest = nearest_frames(beside_s[usable], times_s.to_numpy() + self.offset_s)
+            own_times_s, shared_s = (
+                road.frame_times_s(),
+                road_times_s(road, Video(self.driver_video), self.file_by_file),
+            )
+            if len(usable := np.flatnonzero(~np.isnan(shared_s))):
+                nearest = nearest_frames(shared_s[usable], times_s.to_numpy() + self.offset_s)
                 numbers = np.where(nearest >= 0, usable[nearest], -1)
-        paired = pd.DataFrame({"road_frame": pd.array(numbers, "Int64"), "road_time_s": road_times_s[numbers]})
+        paired = pd.DataFrame({"road_frame": pd.array(numbers, "Int64"), "road_time_s": own_times_s[numbers]})
         return paired[numbers >= 0]
 
     def notes(self) -> list[str]:
         """What a user should know of the recordings, besides damage to the driver's. No frames are decoded for it."""
-        notes = Video(self.driver_video).notes
+        driver = Video(self.driver_video)
+        notes = driver.notes
         if self.road_video:
             road = Video(self.road_video)
             notes += [*road.notes, *([f"In the road video, {road.stated_damage}"] if road.stated_damage else [])]
+            partners = file_partners(road, driver, self.file_by_file)
+            if partners is not None and partners.tolist() != list(range(len(driver.timeline.spans))):
+                notes.append(
+                    "Some files of one camera have none of the other. The rest pair by their dates or numbers."
+                )
             if self.road_video.absolute() == self.driver_video.absolute():
                 notes.append("The road video is the driver video. If it shows both, give --region and --road-region.")
         return list(dict.fromkeys(notes))

@@ -16,7 +16,7 @@ LONGEST_PAUSE_IN_A_STREAM_S = 10.0
 """The same for formats such as MPEG-TS, whose clocks are allowed to jump. FFmpeg draws the line here too."""
 _LONGEST_STOP_S = 31 * 24 * 3600
 """Between the dates of two files. After a longer one, the camera's calendar has been set."""
-_DATE_ERROR_S = 1.5
+DATE_ERROR_S = 1.5
 """A date in a file's name or header is cut to the second."""
 _ROUNDING_S = 0.0005
 """Some formats stamp frames in whole milliseconds."""
@@ -31,7 +31,7 @@ class Clock:
     places: np.ndarray
     """For each frame in the file's order, its place in the order in which they are shown."""
     stamps_s: np.ndarray
-    """In the shown order, with holes and slips mended."""
+    """In the shown order, with missing, repeated and outlying ones interpolated."""
     times_s: np.ndarray
     """The same from 0, without restarts and jumps."""
     interval_s: float
@@ -67,7 +67,7 @@ def read_clock(
     Up to `reorder_depth` frames may be stored before one that is shown earlier. `lost_frames` guesses how many are
     missing after each frame, which tells time lost to damage from a jump.
     """
-    stamps_s = _interpolated(stamps_s if reorder_depth else _without_slips(stamps_s), 1 / rate_hz)
+    stamps_s = _interpolated(stamps_s if reorder_depth else _without_outliers(stamps_s), 1 / rate_hz)
     runs = np.cumsum(_restarts(stamps_s, keys, reorder_depth))
     order = np.lexsort((stamps_s, runs))
     stamps_s, restarts = stamps_s[order], np.diff(runs) > 0
@@ -123,18 +123,18 @@ def _start_to_start_s(before: Span, after: Span) -> float:
     if 0 < (step_s := after.first_stamp_s - before.last_stamp_s) <= LONGEST_PAUSE_S:
         return before.last_time_s + step_s
     apart_s = after.date_s - before.date_s
-    dated_at_the_end = abs(apart_s - after.length_s) <= _DATE_ERROR_S  # As Android phones date their files.
-    has_gap = _DATE_ERROR_S < apart_s - before.length_s <= _LONGEST_STOP_S and not dated_at_the_end
+    dated_at_the_end = abs(apart_s - after.length_s) <= DATE_ERROR_S  # As Android phones date their files.
+    has_gap = DATE_ERROR_S < apart_s - before.length_s <= _LONGEST_STOP_S and not dated_at_the_end
     return apart_s if has_gap else before.length_s
 
 
-def _without_slips(stamps_s: np.ndarray) -> np.ndarray:
+def _without_outliers(stamps_s: np.ndarray) -> np.ndarray:
     """NaN for a single stamp that is out of line with both its neighbours, which agree with each other."""
     before, own, after = stamps_s[:-2], stamps_s[1:-1], stamps_s[2:]
     usual_s = _usual_step_s(np.diff(stamps_s), 0)
-    slips = (before < after) & (after - before < 3.5 * usual_s) & ((own < before) | (own > after))
+    outliers = (before < after) & (after - before < 3.5 * usual_s) & ((own < before) | (own > after))
     mended = stamps_s.copy()
-    mended[1:-1][slips] = np.nan
+    mended[1:-1][outliers] = np.nan
     return mended
 
 

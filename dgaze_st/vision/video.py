@@ -19,7 +19,6 @@ from dgaze_st.vision.video_file import MissingRateError, UnreadableVideoError, V
 
 _Part = VideoFile | FrameFiles
 _SAME_TIME_S = 1e-6
-_SAME_LENGTH_S = 0.25
 _NOTED_PAUSE_S = 1.0
 _FAULTS_NAMED = 3
 
@@ -51,7 +50,7 @@ class _Files:
         return list(self.parts.values())[-1]
 
     @cached_property
-    def timeline(self) -> "_Timeline":
+    def timeline(self) -> "Timeline":
         spans: list[Span | None] = [None] * self._count
         unreadable = list(self.unreadable)
         for number, part in self.parts.items():
@@ -61,10 +60,11 @@ class _Files:
                 unreadable.append(error)
         if not any(spans):
             raise unreadable[0]
-        return _Timeline({at: part for at, part in self.parts.items() if spans[at]}, spans, list(map(str, unreadable)))
+        faults = [f"{error.path.name} {error.problem}" for error in unreadable]
+        return Timeline({at: part for at, part in self.parts.items() if spans[at]}, spans, faults)
 
 
-class _Timeline:
+class Timeline:
     """`parts` are the readable files, by their numbers. The arrays by file have a row for the others too."""
 
     def __init__(self, parts: dict[int, _Part], spans: list[Span | None], unreadable: list[str]) -> None:
@@ -99,9 +99,14 @@ class Video:
         self._region = self._region_shares()
 
     @property
+    def timeline(self) -> Timeline:
+        """When each file and frame begins. All the files' packets are read for it, once."""
+        return self._files.timeline
+
+    @property
     def rate_hz(self) -> float:
         """The usual rate of the first file."""
-        return next(iter(self._files.timeline.parts.values())).rate_hz
+        return next(iter(self.timeline.parts.values())).rate_hz
 
     @property
     def size(self) -> tuple[int, int]:
@@ -118,7 +123,7 @@ class Video:
         Their numbers count from `places.start`. So they are those of a full pass too, less one for each place
         before the range that gives no frame, as in a damaged file. `damage` is afterwards that of the range.
         """
-        timeline, recording = self._files.timeline, self.recording
+        timeline, recording = self.timeline, self.recording
         converters: Converters = defaultdict(VideoReformatter)
         number, faults = places.start, list(timeline.unreadable if places.start == 0 else [])
         for file, part in timeline.parts.items():
@@ -138,7 +143,7 @@ class Video:
                 number += 1
             problems = [broken and f"is damaged in {len(broken)} place(s)", stop == end and part.cut_short]
             if found := " and ".join(problem for problem in problems if isinstance(problem, str)):
-                faults.append(f"{part.path} {found}.")
+                faults.append(f"{part.path.name} {found}.")
         if number == 0 and len(places) == len(timeline.times_s):
             raise UserError(f"No frame of {recording} can be decoded.")
         self.damage = f"{_some_of(faults)} {number - places.start} frames were read." if faults else None
@@ -146,7 +151,7 @@ class Video:
     def ranges(self, frames: int) -> list[range]:
         """All the places, for `read`, in ranges of at least this many that start at key frames. Nothing is decoded
         for it but each file's first frame. Only the last range may be shorter."""
-        timeline, starts = self._files.timeline, [0]
+        timeline, starts = self.timeline, [0]
         keys = np.concatenate([part.key_places + timeline.first_places[at] for at, part in timeline.parts.items()])
         keys = keys[keys < len(timeline.times_s)]
         while (following := keys.searchsorted(starts[-1] + max(frames, 1))) < len(keys):
@@ -169,44 +174,19 @@ class Video:
 
     def frame_times_s(self) -> np.ndarray:
         """By place, without decoding."""
-        return self._files.timeline.times_s
-
-    def times_beside_s(self, other: Recording, file_by_file: bool = False) -> np.ndarray:
-        """This camera's frame times on the clock of another that started with it. NaN for frames that have none.
-
-        Two cameras of one dashcam start each file together. Their files' lengths differ by a frame or so, and these
-        differences must not add up. So files are paired one by one where that is asked for, or is plain to see.
-        """
-        own, theirs = self._files.timeline, Video(other)._files.timeline
-        same_files = self.recording.absolute().files == other.absolute().files
-        if len(own.spans) != len(theirs.spans):
-            return own.times_s
-        longer_by_s = np.nan_to_num(own.lengths_s - theirs.lengths_s)
-        cut_elsewhere = abs(longer_by_s).max() > _SAME_LENGTH_S or (
-            abs(longer_by_s.sum()) < 0.5 / self.rate_hz < abs(longer_by_s).max()
-        )
-        if cut_elsewhere and not (file_by_file or same_files):
-            return own.times_s
-        starts_s = np.where(np.isnan(theirs.lengths_s), np.nan, theirs.starts_s)
-        if same_files:  # Tracks of one file share its clock, and one may start after the other.
-            pairs = zip(own.spans, theirs.spans, strict=True)
-            starts_s += np.nan_to_num([a.first_stamp_s - b.first_stamp_s if a and b else 0 for a, b in pairs])
-        counts = np.diff(own.first_places)
-        times_s = own.times_s + np.repeat(starts_s - own.starts_s, counts)
-        next_starts_s = np.fmin.accumulate(np.append(starts_s[1:], np.inf)[::-1])[::-1]
-        return np.where(times_s < np.repeat(next_starts_s, counts) - _SAME_TIME_S, times_s, np.nan)
+        return self.timeline.times_s
 
     @property
     def stated_damage(self) -> str | None:
         """The part of `damage` that shows without decoding: files that are cut short or do not open."""
-        timeline = self._files.timeline
-        cut = [f"{part.path} {part.cut_short}." for part in timeline.parts.values() if part.cut_short]
+        timeline = self.timeline
+        cut = [f"{part.path.name} {part.cut_short}." for part in timeline.parts.values() if part.cut_short]
         return _some_of([*timeline.unreadable, *cut]) or None
 
     @property
     def notes(self) -> list[str]:
         """What a user should know of how the times came about."""
-        name, parts, notes = self.recording.name, self._files.timeline.parts.values(), []
+        name, parts, notes = self.recording.name, self.timeline.parts.values(), []
         if jumps := sum(part.jumps for part in parts):
             notes.append(f"The clock of {name} restarts or jumps {jumps} time(s). Time runs on there.")
         steps_s = np.concatenate([np.diff(part.times_s) for part in parts]) - 1 / self.rate_hz
@@ -215,7 +195,7 @@ class Video:
         return notes + ([] if self.recording.is_frames else self._notes_on_joins())
 
     def _notes_on_joins(self) -> list[str]:
-        timeline, paths, notes = self._files.timeline, self.recording.files, []
+        timeline, paths, notes = self.timeline, self.recording.files, []
         files, numbers = list(timeline.parts), counters(paths)
         gaps_s = np.diff(timeline.starts_s[files]) - timeline.lengths_s[files[:-1]]
         if (has_gap := gaps_s > 1.5 / self.rate_hz).any():

@@ -40,6 +40,13 @@ _LARGEST_PLACEHOLDER_BYTES = 19
 class UnreadableVideoError(UserError):
     """The file is broken. The other files of its recording may still be read."""
 
+    def __init__(self, path: Path, problem: str = "has no frame that can be decoded.") -> None:
+        super().__init__(path, problem)
+        self.path, self.problem = path, problem
+
+    def __str__(self) -> str:
+        return f"{self.path} {self.problem}"
+
 
 class MissingRateError(UserError):
     """Nothing says when the frames were taken."""
@@ -92,7 +99,7 @@ class VideoFile:
                 with suppress(av.FFmpegError):
                     for picture in stream.codec_context.decode(packet):
                         return picture
-        raise UnreadableVideoError(f"No frame of {self.path} can be decoded.")
+        raise UnreadableVideoError(self.path)
 
     @property
     def rate_hz(self) -> float:
@@ -214,7 +221,7 @@ class VideoFile:
             may_jump = _may_jump(container)
             shown = packets[packets["shown"] > 0]
             if not len(shown):
-                raise UnreadableVideoError(f"No frame of {self.path} can be decoded.")
+                raise UnreadableVideoError(self.path)
             file_clock = self._read_clock(stream, shown, may_jump)
             stated_s = _stated_duration_s(stream, file_clock.stamps_s[0])
             corrupt = _corrupt_frames(shown, file_clock, container.format.name)
@@ -234,7 +241,7 @@ class VideoFile:
         with closing(self._decode_from(index, 0, broken)) as frames:
             first = next(frames, None)
         if first is None:
-            raise UnreadableVideoError(f"No frame of {self.path} can be decoded.")
+            raise UnreadableVideoError(self.path)
         return index if broken and packets["key"][0] else replace(index, skipped=first[0])
 
     def _read_clock(self, stream: av.VideoStream, shown: np.ndarray, may_jump: bool) -> Clock:
@@ -254,12 +261,12 @@ class VideoFile:
                 str(self.path.absolute()), container_options={"fflags": "+sortdts"}, metadata_errors="replace"
             )
         except av.FFmpegError as error:
-            raise UnreadableVideoError(_why_unopened(self.path, error)) from error
+            raise UnreadableVideoError(self.path, _why_unopened(self.path, error)) from error
 
     def _stream(self, container: av.container.InputContainer) -> av.VideoStream:
         tracks = [stream for stream in container.streams.video if not stream.disposition & _STILLS]
         if not tracks:
-            raise UnreadableVideoError(f"{self.path} has no video stream.")
+            raise UnreadableVideoError(self.path, "has no video stream.")
         if len(tracks) > 1 if self._recording.track is None else self._recording.track > len(tracks):
             listed = ", ".join(f"{number} ({_describe(each)})" for number, each in enumerate(tracks, start=1))
             raise UserError(
@@ -268,7 +275,7 @@ class VideoFile:
             )
         stream = tracks[(self._recording.track or 1) - 1]
         if stream.codec_context is None:
-            raise UnreadableVideoError(f"{self.path} is in a video format that FFmpeg cannot decode.")
+            raise UnreadableVideoError(self.path, "is in a video format that FFmpeg cannot decode.")
         stream.codec_context.options = {"max_pixels": str(VIDEO_PIXELS)}  # A stream may grow after its header.
         return stream
 
@@ -282,13 +289,13 @@ def _why_unopened(path: Path, error: av.FFmpegError) -> str:
     with path.open("rb") as file:
         start = file.read(8)
     if not start:
-        return f"{path} is empty, as when a camera loses power just after it starts a file."
+        return "is empty, as when a camera loses power just after it starts a file."
     if start[4:] == b"ftyp":
         return (
-            f"{path} has no index (its moov box is missing or broken), as when a camera loses power before it has "
+            "has no index (its moov box is missing or broken), as when a camera loses power before it has "
             "closed the file, or a copy is incomplete. Copy it again, or repair it with the camera or with untrunc."
         )
-    return f"{path} is not a video that can be opened: {error.strerror}."
+    return f"is not a video that can be opened: {error.strerror}."
 
 
 def _may_jump(container: av.container.InputContainer) -> bool:

@@ -23,7 +23,6 @@ _ENCODERS = {
 @contextmanager
 def video_writer(path: Path, rate_hz: float) -> Iterator[Callable[[np.ndarray, float], None]]:
     """Yield `write(image, time_s)`. Images have one size, even in both directions. The file appears when whole."""
-    path = getattr(path, "path", path)  # TRANSITION
     codec, options = _ENCODERS[path.suffix]
     rate = Fraction(rate_hz).limit_denominator(1001)
     tick_s = 1 / rate if path.suffix == ".avi" else _TICK_S  # AVI knows only a constant rate.

@@ -50,13 +50,13 @@ def test_rows_with_one_trip_are_one_trip_with_its_own_columns(table, tmp_path):
         "a,1.mp4,r1.mp4,ana,tasks.csv,wet,x",
         "a,2.mp4,r2.mp4,ana,,,y",
         "b,end.mp4,,,,,",
-        ",day.2\\,,,,,",
+        ",day.2\\,,cy,,,",
     )
     assert (stems(numbers.driver_video), stems(numbers.road_video)) == (["1", "2", "10"], ["r1", "r2", "r10"])
     assert (numbers.driver, numbers.segments) == ("ana", tmp_path / "tasks.csv")
     assert numbers.columns == {"condition": "wet", "part": "z; x; y"}
     assert (stems(words.driver_video), words.columns) == (["start", "end"], {"condition": "007", "part": ""})
-    assert (folder.name, folder.driver, stems(folder.driver_video)) == ("day.2", "day.2", ["1", "2"])
+    assert (folder.name, folder.driver, stems(folder.driver_video)) == ("day.2", "cy", ["1", "2"])
 
 
 def test_each_option_has_a_column_and_fills_its_empty_cells(table):
@@ -106,6 +106,7 @@ def test_usual_study_columns_are_no_near_misses(table):
     ("lines", "message"),
     [
         (["driver_video,driver", "1.mp4,Ana", "2.mp4,ana"], "'Ana' and 'ana'"),
+        (["driver_video,driver", "1.mp4,ana", "2.mp4,"], "line 3: driver is empty"),
         (["driver_video,trip", "1.mp4,Mon", "2.mp4,mon"], "'Mon' and 'mon'"),
         (["driver_video,trip,driver", "1.mp4,a,ana", "2.mp4,a,ben"], "line 3: .* another driver on line 2"),
         (["driver_video,trip", "1.mp4,a", "1.mp4,a"], "line 3: .* same driver_video"),
@@ -122,7 +123,7 @@ def test_what_is_doubtful_is_refused_with_its_line(table, lines, message):
 
 
 def test_options_that_would_do_nothing_are_refused(table, tmp_path):
-    with pytest.raises(UserError, match="give each its road_video"):
+    with pytest.raises(UserError, match="put road_video in a column"):
         table("driver_video", "1.mp4", road="r1.mp4")
     with pytest.raises(UserError, match="no option 'rotate'"):
         table("driver_video", "1.mp4", rotate=90)
@@ -155,6 +156,19 @@ def test_small_differences_between_two_cameras_files_do_not_add_up(tmp_path, roa
     assert found[:, :9].tolist() == np.arange(50).reshape(5, 10)[:, :9].tolist()
 
 
+@pytest.mark.parametrize("name", ["{0}_{camera}", "20240131_12{0}000_{count}{camera}"])
+@pytest.mark.parametrize(("faces", "roads"), [([1, 2, 3], [2, 3]), ([1, 2, 4], [1, 3, 4]), ([2, 3], [1, 2, 3])])
+def test_a_file_that_one_camera_lost_shifts_no_other(tmp_path, name, faces, roads):
+    for count, (camera, part) in enumerate([*(("I", part) for part in faces), *(("F", part) for part in roads)]):
+        write_tracks(tmp_path / f"{name.format(part, camera=camera, count=count)}.mp4", [numbered(5, 5 * part)])
+    (trip,) = trips_from(tmp_path / "*I.mp4", road=tmp_path / "*F.mp4")
+    middle_frames = paired(trip)[2::5]
+    assert [number // 5 == part for number, part in zip(middle_frames, faces, strict=True)] == [
+        part in roads for part in faces
+    ]
+    assert "have none of the other" in trip.notes()[-1]
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_cameras_that_are_cut_at_other_places_pair_by_time(tmp_path, seed):
     rng, codecs = np.random.default_rng(seed), {".mp4": [cameras.B_FRAMES], ".ts": [cameras.H264]}
@@ -183,6 +197,7 @@ def test_only_this_trips_points_are_taken_from_labels_with_zones(tmp_path):
     assert labelled(tmp_path, "start_s,end_s,zone", "0,0.4,road", "0.4,0.8,mirror") == {}
     for lines, message in [
         ((header, "tue,0.2,,,,,9,9"), "labels other trips"),
+        ((header, "mon,0.1,,,,,9,9", "Mon,0.2,,,,,9,9"), "'mon' and 'Mon'"),
         (("time_s,gaze_x,gaze_y", "0.2,9,9"), "gaze_x"),
         (("time_s,x,y", "0.2,0.9,0.4", "0.3,0.1,0.8"), "between 0 and 1"),
     ]:
