@@ -58,8 +58,8 @@ class Study:
         if 2 * len(missing) > count or (missing and not same_source):
             others = f" and {len(missing) - 1} more" if len(missing) > 1 else ""
             raise UserError(
-                f"{self.out} holds the results of another study: its {min(missing)!r}{others} came from other files than "
-                f"those of {', '.join(map(str, self.sources))}. Choose another --out."
+                f"{self.out} holds the results of another study: its {min(missing)!r}{others} came from other "
+                f"files than those of {', '.join(map(str, self.sources))}. Choose another --out."
             )
 
     def _source_samples(self) -> list[str]:

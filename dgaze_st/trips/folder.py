@@ -1,5 +1,6 @@
 """The folder that `apply` writes: its record, from which `label` and `agree` find the trips and settings again."""
 
+import re
 import shutil
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ from dgaze_st.core.choices import Thresholds
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.files import PathLike, read_versioned_json, safe_name, write_record
 from dgaze_st.core.studies import Study, find_moved
+from dgaze_st.core.tables import FORMULA_STARTS
 from dgaze_st.core.user_tables import read_edited_table, read_user_table
 from dgaze_st.dataset.trip_sources import is_table
 from dgaze_st.dataset.trips import Trip
@@ -103,7 +105,7 @@ class Analysis:
         """Users' names and cells come back as they were given, without the apostrophe that kept them from running."""
         own = [each for trip in self.all_trips for column in trip.columns for each in (column, f"trip_{column}")]
         table = read_edited_table(self.folder / name, text=["area", *own])
-        return table.replace(r"^'(?=[-=+@\t\r])", "", regex=True)
+        return table.replace(f"^'(?=[{re.escape(''.join(FORMULA_STARTS))}])", "", regex=True)
 
     def _trip(self, name: str | None) -> Trip:
         if len(chosen := [trip for trip in self.trips if name in (None, trip.name)]) != 1:

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import threading
 import time
@@ -33,7 +34,10 @@ def test_a_cluster_that_loses_a_worker_gives_the_single_process_data_set(client,
     threading.Thread(target=kill_once_at_work, daemon=True).start()
     prepare(small_cabin / "cabin", tmp_path, scheduler=client.scheduler.address)
     assert victim.pid not in client.run(os.getpid).values()
-    assert files_in(tmp_path) == files_in(small_cabin / "dataset-with-landmarks")
+    shared, alone = files_in(tmp_path), files_in(small_cabin / "dataset-with-landmarks")
+    for files in (shared, alone):  # The two folders lie in different places, which their records say.
+        files["dataset.json"] = re.sub(rb'"from_here": ".*"', b"", files["dataset.json"])
+    assert shared == alone
 
 
 def test_trips_give_the_same_files_anywhere_and_a_bad_one_stops_no_other(client, download, monkeypatch):
