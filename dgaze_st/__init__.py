@@ -33,6 +33,7 @@ _NAMES_BY_MODULE = {
     "core.choices": ["Thresholds"],
     "vision.recording": ["Recording"],
     "vision.video": ["Video"],
+    "trips.folder": ["Analysis"],
     "core.datasets": ["Dataset"],
     "core.runs": ["Run"],
     "core.errors": ["UserError"],

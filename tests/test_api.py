@@ -40,4 +40,4 @@ def test_the_manuals_new_method_needs_one_folder_and_one_line(squares, tmp_path,
     monkeypatch.setattr(methods, "FOLDERS", (*methods.FOLDERS, "linear"))
     run = dg.train("linear", squares, tmp_path / "run", epochs=1)
     assert list(run.scores()["iteration"].unique()) == [1, 2]
-    assert list(dg.report(run).tables["table_5_2"]["Method"])[0] == "Linear"
+    assert dg.report(run).tables["table_5_2"]["Method"][0] == "Linear"

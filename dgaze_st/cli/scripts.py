@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from dgaze_st.cli import options, training_options
 from dgaze_st.cli.running import run_script
@@ -41,12 +41,12 @@ def run_method(recipe: str, algorithm: Callable[[Iterable["Iteration"]], None], 
         weights: options.Weights = None,
         precision: training_options.Arithmetic = Precision.FLOAT32,
     ) -> None:
-        given = {name: value for name, value in locals().items() if name != "algorithm"}
+        given: dict[str, Any] = {name: value for name, value in locals().items() if name != "algorithm"}
         from dgaze_st.evaluation.report import report
         from dgaze_st.workflows import train
 
-        given["dataset"], given["preset"] = script_inputs(dataset, preset)
-        algorithm(train.iterations(**given | {"recipe": recipe}))
+        given["recipe"], (given["dataset"], given["preset"]) = recipe, script_inputs(dataset, preset)
+        algorithm(train.iterations(**given))
         report([out], out / "report")
 
     script.__doc__ = description

@@ -37,3 +37,4 @@ def save_figure(figure: Figure, stem: Path) -> None:
     for suffix in (".png", ".pdf"):
         with atomic(stem.with_suffix(suffix)) as partial, mpl.rc_context({"pdf.fonttype": 42}):
             figure.savefig(partial, dpi=200)
+        figure.set_layout_engine("none")  # It is laid out now, and that takes as long as drawing it.

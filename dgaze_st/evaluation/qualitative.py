@@ -58,7 +58,7 @@ def varied_rows(rows: pd.DataFrame) -> pd.DataFrame:
     """
     rng, chosen = np.random.default_rng(0), rows[:0]
     splits = [split for split, count in _ROWS.items() for _ in range(count) if (rows["split"] == split).any()]
-    for split in splits or [None] * sum(_ROWS.values()):
+    for split in splits or [""] * sum(_ROWS.values()):
         pool = (rows[rows["split"] == split] if split else rows).drop(chosen.index, errors="ignore")
         if len(new := pool[~pool["driver"].isin(chosen["driver"])]):
             pool = new

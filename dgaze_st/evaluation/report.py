@@ -93,7 +93,7 @@ def report(
         {name: text for name, _, _, text in tables},
         {name: numbers for name, _, numbers, _ in tables},
         {name: figure for name, _, figure in figures},
-        {name: caption for name, caption, *_ in (*tables, *figures)},
+        dict(each[:2] for each in tables) | dict(each[:2] for each in figures),
     )
     if out is not None:
         missing = [] if data else ["Figure 5.3 needs the data set, which has moved or changed: name it with --dataset."]

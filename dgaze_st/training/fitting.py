@@ -116,6 +116,8 @@ def fit_epochs(
     seed: int,
 ) -> None:
     """Call `fit` once per epoch, each with a generator of its own seed. Goes on from the checkpoint, if any."""
+    with _plain_errors(batches()) as generator:  # TensorFlow traces a step twice if the first trace makes variables.
+        model._symbolic_build(data_batch=next(generator))
     done = restore_checkpoint(files.checkpoint, model) if files.checkpoint.exists() else 0
     history = read_table(files.history).head(done).to_dict("records") if done else []
     for epoch in range(done, epochs):
@@ -153,8 +155,6 @@ def write_history_of_one_fit(files: IterationFiles, labels_px: np.ndarray, fitte
 
 def _variables(model: keras.Model) -> list[keras.Variable]:
     """Weights, the optimizer's moments, and dropout's random state, which Keras's own files leave out."""
-    if not model.optimizer.built:
-        model.optimizer.build(model.trainable_variables)
     metrics = {id(variable) for variable in model.metrics_variables}
     return [variable for variable in model.variables if id(variable) not in metrics] + model.optimizer.variables
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from dgaze_st.core.checks import check_number
 from dgaze_st.core.choices import ROAD_CAMERA_FOV_DEG, Forward
 from dgaze_st.core.console import say
 from dgaze_st.core.datasets import Dataset
@@ -35,7 +36,7 @@ def run_pog(
     objects: PathLike | None = None,
 ) -> pd.DataFrame:
     """Write the labels of the chosen forward-angle setting. Returns the errors of both settings and of the median."""
-    out, dataset = Path(out), Dataset.open(dataset)
+    out, dataset, fov_deg = Path(out), Dataset.open(dataset), check_number("--fov", fov_deg, 10, 170)
     rows = dataset.usable_rows()
     labels = {each: pog_labels(hide_truth(rows), dataset.screen, each, fov_deg, literal) for each in Forward}
     chosen = labels[Forward(forward)]

@@ -33,7 +33,7 @@ from dgaze_st.training.pretrained import RESNET_18
 from dgaze_st.training.pseudo_labels import refuse_edited_input
 from dgaze_st.training.recipe import Recipe
 
-_LIBRARIES = {"keras", "tensorflow", "jax", "numpy", "pandas", "scipy", "opencv-python-headless", "opencv-python"}
+_LIBRARIES = ("jax", "keras", "numpy", "opencv-python", "opencv-python-headless", "pandas", "scipy", "tensorflow")
 
 
 def train(recipe: Recipe | str, dataset: Dataset | PathLike, out: PathLike, **options: Any) -> Run:
@@ -177,7 +177,7 @@ def _record(first: Iteration, dataset: Dataset, last: int) -> None:
         wanted = {"encoder": None, **settings, "seed": first.seed}
         refuse_other_settings(run.folder, stored["settings"] | {"seed": stored["seed"]}, wanted)
         settings = stored["settings"] | settings  # Only the first round needs --weights.
-    libraries = {each.name: each.version for each in distributions() if each.name in _LIBRARIES}
+    libraries = {name: each.version for name in _LIBRARIES for each in distributions(name=name)}
     angle_sources = pd.Series() if first.pog is None else first.pog["angle_source"].dropna()
     record = {
         "settings": settings | {"iterations": count},
@@ -194,6 +194,6 @@ def _record(first: Iteration, dataset: Dataset, last: int) -> None:
             "zones": first.zones,
             "camera": describe_camera(rows[rows["split"] != "unseen"]),
         },
-        "versions": {"dgaze_st": __version__, "python": sys.version.split()[0], **dict(sorted(libraries.items()))},
+        "versions": {"dgaze_st": __version__, "python": sys.version.split()[0], **libraries},
     }
     write_record(run.folder / RECORD, FORMAT_VERSION, record)
