@@ -5,6 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from dgaze_st.core.plots import new_figure
 from dgaze_st.core.tables import ZONE
 from dgaze_st.trips.agreement import INVENTED, MATCHED, MISSED, OURS, PERSON, Comparison, confusion_matrix
 from dgaze_st.trips.areas import UNKNOWN
@@ -15,7 +16,7 @@ _SHOWN_S = 120
 
 
 def agreement_figure(found: Comparison, kappa: float) -> Figure:
-    figure = Figure(figsize=(10, 6.4), layout="constrained")
+    figure = new_figure(10, 6.4)
     top, bottom = figure.subfigures(2, height_ratios=[5, 2])
     counts, (left, right) = confusion_matrix(found), top.subplots(1, 2)
     zones = dict.fromkeys([*counts.columns, *found.frames[PERSON], *found.frames[OURS]])

@@ -7,13 +7,18 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics.pairwise import euclidean_distances
 
+from dgaze_st.core.tables import ZONE
 from dgaze_st.dataset.codings import TIMES
+from dgaze_st.trips.zone_cues import ANGLE_CUES
 from dgaze_st.trips.zone_labels import NO_LABEL, frame_ranges
-from dgaze_st.trips.zones import LabelledStudy, fit_zones
+from dgaze_st.trips.zones import LabelledStudy
 
 MOST_SUGGESTIONS = 2000
 _POOL = 1200
+_ANGLE_WEIGHTS = (2, 4, 1, 3)
+"""In the distance between two frames, for `ANGLE_CUES`. Zones mostly lie side by side."""
 _SPREAD_FIRST = 8
+_LEAST_DOUBT = 0.05
 _RECENT = 8
 _SETTLED_SHARE = 0.03
 
@@ -27,24 +32,23 @@ def advice(study: LabelledStudy, driver: str) -> tuple[str, bool]:
     """What to tell the person who labels, and whether more labels have stopped helping."""
     if len(study.zones) < 2:
         return "Name the zone of each moment. Once there are two zones, every frame is coded from your labels.", False
-    if (change := recent_change(study, driver)) is None:
-        return f"Go on: {driver} needs about twenty labels.", False
-    changed = f"The last {_RECENT} labels changed {change:.0%} of the coding of {driver}."
+    if (change := _recent_change(study, driver)) is None:
+        return "Go on: each driver needs about twenty labels.", False
+    changed = f"The last {_RECENT} labels of {driver!r} changed {change:.0%} of the coding."
     if change > _SETTLED_SHARE:
         return f"{changed} More labels still help.", False
-    return f"{changed} More labels have stopped helping: check the timeline for glances that are wrong.", True
+    return f"{changed} More labels have stopped helping: look through the glances for any that are wrong.", True
 
 
-def recent_change(study: LabelledStudy, driver: str) -> float | None:
+def _recent_change(study: LabelledStudy, driver: str) -> float | None:
     """The share of the driver's frames whose zone their last labels changed. None while there are too few."""
-    own = study.examples.loc[study.examples["driver"] == driver, "label"].unique()
-    if len(own) < _SPREAD_FIRST + _RECENT or (pool := _pool(study, driver, _POOL)).empty:
+    labels = np.unique(study.examples_of(driver)["label"])
+    if len(labels) < _SPREAD_FIRST + _RECENT or (pool := _pool(study, driver, _POOL)).empty:
         return None
-    earlier = study.examples[~study.examples["label"].isin(np.sort(own)[-_RECENT:])]
-    before, now = (fit_zones(study, driver, examples) for examples in (earlier, study.examples))
+    before, now = study.model_without(driver, labels[-_RECENT:]), study.model(driver)
     if not (before and now):
         return None
-    inputs = study.gather(pool, driver)
+    inputs = study.inputs(pool, driver)
     return float(np.mean(before.probabilities(inputs).argmax(axis=1) != now.probabilities(inputs).argmax(axis=1)))
 
 
@@ -64,20 +68,22 @@ def _in_turn(study: LabelledStudy, most: int) -> Iterator[tuple[str, int, float]
 
 
 def _choices(study: LabelledStudy, driver: str, most: int) -> Iterator[tuple[int, int]]:
-    """Greedy k-medoids: each choice is the frame that brings the most doubtful frames nearest to a labelled one."""
-    pool = _pool(study, driver, max(_POOL, most))
+    """Greedy k-medoids: each choice is the frame that most shortens the way from all frames to one that is labelled.
+
+    At first all frames count alike, which gives a spread of the driver's looks. Later the doubtful ones count most.
+    """
+    pool, own = _pool(study, driver, max(_POOL, most)), study.examples_of(driver)
     if pool.empty:
         return
-    inputs = study.gather(pool, driver)
-    own = study.examples[study.examples["driver"] == driver]
     doubt = np.ones(len(pool), np.float32)
-    if own["label"].nunique() >= _SPREAD_FIRST and (model := fit_zones(study, driver, study.examples)):
-        best_two = np.sort(model.probabilities(inputs), axis=1)[:, -2:]
-        doubt = 1.01 - (best_two[:, 1] - best_two[:, 0])
-    apart = euclidean_distances(inputs.astype(np.float32), squared=True)
+    if own["label"].nunique() >= _SPREAD_FIRST and (model := study.model(driver)):
+        second, first = np.sort(model.probabilities(study.inputs(pool, driver)), axis=1)[:, -2:].T
+        doubt[:] = (1 + _LEAST_DOUBT - (first - second)) ** 2
+    points = _points(study, pool, driver)
+    apart = euclidean_distances(points, squared=True)
     nearest = np.full(len(pool), apart.max())
-    if len(asked := pd.concat([own[["trip", "frame"]], _skipped(study, driver)])):
-        nearest = euclidean_distances(inputs, study.gather(asked, driver), squared=True).min(axis=1)
+    if len(asked := pd.concat([own[["trip", "frame"]], _unanswered(study, driver)])):
+        nearest = euclidean_distances(points, _points(study, asked, driver), squared=True).min(axis=1)
     free = np.ones(len(pool), bool)
     for _ in range(len(pool)):
         best = np.where(free, np.maximum(nearest - apart, 0) @ doubt, -1).argmax()
@@ -85,23 +91,30 @@ def _choices(study: LabelledStudy, driver: str, most: int) -> Iterator[tuple[int
         yield pool["trip"].iloc[best], pool["frame"].iloc[best]
 
 
+def _points(study: LabelledStudy, frames: pd.DataFrame, driver: str) -> np.ndarray:
+    points = study.inputs(frames, driver).astype(np.float32)
+    points[:, : len(ANGLE_CUES)] *= _ANGLE_WEIGHTS
+    return points
+
+
 def _pool(study: LabelledStudy, driver: str, size: int) -> pd.DataFrame:
     """Frames at even steps through the driver's trips, but for those that were asked about already."""
-    skipped, parts = _skipped(study, driver), []
-    for place, (trip, rows) in enumerate(zip(study.trips, study.label_rows, strict=True)):
-        if trip.driver == driver:
-            free = np.flatnonzero((trip.seen | trip.closed) & (rows == NO_LABEL))
-            free = np.setdiff1d(free, skipped.loc[skipped["trip"] == place, "frame"])
-            parts.append(pd.DataFrame({"trip": place, "frame": free}))
+    skipped, parts = _unanswered(study, driver), []
+    for place in study.places_of(driver):
+        trip = study.trips[place]
+        free = (trip.seen | trip.closed) & (study.label_rows[place] == NO_LABEL)
+        free[skipped.loc[skipped["trip"] == place, "frame"]] = False
+        parts.append(pd.DataFrame({"trip": place, "frame": np.flatnonzero(free)}))
     frames = pd.concat(parts)
     return frames.iloc[np.linspace(0, len(frames) - 1, min(size, len(frames))).round().astype(int)]
 
 
-def _skipped(study: LabelledStudy, driver: str) -> pd.DataFrame:
-    skips = study.labels[study.labels["zone"].isna() & study.labels["time_s"].notna()]
-    parts = [
-        pd.DataFrame({"trip": place, "frame": frame_ranges(skips[skips["trip"] == trip.trip], trip.times_s)[:, 0]})
-        for place, trip in enumerate(study.trips)
-        if trip.driver == driver
-    ]
-    return pd.concat(parts).query("frame >= 0")
+def _unanswered(study: LabelledStudy, driver: str) -> pd.DataFrame:
+    """`trip` and `frame` of the moments that were skipped, or called unknown."""
+    skips = study.labels[~study.labels[ZONE].isin(study.zones) & study.labels["time_s"].notna()]
+    parts = []
+    for place in study.places_of(driver):
+        trip = study.trips[place]
+        frames = frame_ranges(skips[skips["trip"] == trip.trip], trip.times_s)[:, 0]
+        parts.append(pd.DataFrame({"trip": place, "frame": frames[frames >= 0]}))
+    return pd.concat(parts)

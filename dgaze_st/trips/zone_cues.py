@@ -1,4 +1,8 @@
-"""What zones are learned from: each frame's head, eyes and eye crops, put on one scale for each driver."""
+"""What zones are learned from: each frame's head, eyes and eye crops, put on one scale for each driver.
+
+This is where the unlabelled frames are used. They give the scale, the ways in which the driver's eyes vary, and a
+second estimate of the direction from the eye crops alone.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,18 +10,27 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.decomposition import PCA
 
-from dgaze_st.core.tables import HEAD_POSE, POINT
-from dgaze_st.trips.gaze import DIRECTION, estimate_gaze
+from dgaze_st.core.tables import EYE_FEATURES
+from dgaze_st.trips.gaze import DIRECTION, HEAD_DIRECTION, estimate_gaze
 from dgaze_st.trips.measuring import read_appearance
 from dgaze_st.trips.results import MeasuredTrip, Request
-from dgaze_st.vision.observation import EYES_CLOSED
+from dgaze_st.trips.timing import smooth
+from dgaze_st.vision.observation import BLINK, EYES_CLOSED, IRIS
 
-_EYES = ["iris_dx", "iris_dy", "pupil_dx", "pupil_dy", "eye_openness", "lid_gap"]
-CUES = [*DIRECTION, *HEAD_POSE, *_EYES, *POINT]
-_COMPONENTS = 8
-_SAMPLE = 4000
-_DEGREES_PER_UNIT = 10
+ANGLE_CUES = [*DIRECTION, *HEAD_DIRECTION]
+"""The first features. They count from forward, and so mean the same for every driver."""
+_SMALL_CUES = ["head_roll_deg", *IRIS, *EYE_FEATURES, "lid_gap"]
+CUES = [*ANGLE_CUES, *_SMALL_CUES]
+_COMPONENTS, _COMPONENTS_FOR_DIRECTION = 8, 30
+FEATURE_COUNT = len(CUES) + _COMPONENTS
+_SMALL_CUE_SD, _APPEARANCE_SD = 0.5, 3.0
+"""An angle's standard deviation is 1. The appearance's is that of all its components together."""
+_APPEARANCE_SHARE = 0.4
+_LEAST_ANGLE_SD_DEG = 1.0
+_MOST_SDS = 5
+_SAMPLE, _AT_ONCE = 4000, 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,49 +52,89 @@ class Features:
     trip: str
     driver: str
     times_s: np.ndarray
+    values: np.ndarray
+    """`CUES` in this driver's standard deviations, then the eye crops' principal components."""
+    angle_sds_deg: np.ndarray
     seen: np.ndarray
     """The frames with a direction."""
+    blink: np.ndarray
+    """These have values from the frames round them."""
     closed: np.ndarray
-    """The frames whose eyes seem closed for longer than a blink. A look at the lap may be among them."""
-    shared: np.ndarray
-    """The direction from forward, which means the same for every driver."""
-    own: np.ndarray
-    """Every cue, in this driver's standard deviations, and the eye crops' principal components."""
+    """The eyes seem closed for longer than a blink. A look at the lap may be among these frames."""
+    continuous: bool
+    """Whether neighbouring frames are alike. They are not in a time lapse, where smoothing would do harm."""
 
 
 def trip_cues(measured: MeasuredTrip, folder: Path, request: Request) -> Cues:
     gaze = estimate_gaze(measured, request).frames
-    frames = measured.frames.reindex(columns=["time_s", "status", *CUES]).assign(**gaze[["status", *DIRECTION]])
+    frames = measured.frames.reindex(columns=["time_s", *_SMALL_CUES]).join(gaze[["status", *ANGLE_CUES]])
     return Cues(measured.trip.name, measured.trip.driver, frames, read_appearance(folder))
 
 
-def study_features(cues: Sequence[Cues]) -> list[Features]:
+def study_features(cues: Sequence[Cues], smoothing_s: float) -> list[Features]:
     by_trip = {}
     for driver in {each.driver for each in cues}:
-        by_trip |= {each.trip: each for each in _driver_features([each for each in cues if each.driver == driver])}
+        own = [each for each in cues if each.driver == driver]
+        by_trip |= {each.trip: each for each in _driver_features(own, smoothing_s)}
     return [by_trip[each.trip] for each in cues]
 
 
-def _driver_features(trips: Sequence[Cues]) -> list[Features]:
-    frames = pd.concat([each.frames for each in trips])
-    values = frames[CUES].astype(float)
-    own = ((values - values.median()) / values.std()).clip(-4, 4).fillna(0).to_numpy(np.float32)
-    eyes = np.concatenate([each.appearance.reshape(len(each.frames), -1) for each in trips]).astype(np.float32)
-    if (cropped := eyes.any(axis=1)).sum() > _COMPONENTS:
-        eyes = (eyes - eyes[cropped].mean(axis=0)) * cropped[:, None]
-        axes = np.linalg.svd(eyes[cropped][:: 1 + cropped.sum() // _SAMPLE], full_matrices=False)[2][:_COMPONENTS]
-        components = eyes @ axes.T
-        own = np.hstack([own, components / (components[cropped].std(axis=0).max() + 1e-6)])
-    ends = np.cumsum([len(each.frames) for each in trips])[:-1]
-    return [
-        Features(
-            each.trip,
-            each.driver,
-            each.frames["time_s"].to_numpy(),
-            each.frames[DIRECTION[0]].notna().to_numpy(),
-            (each.frames["status"] == EYES_CLOSED).to_numpy(),
-            each.frames[DIRECTION].fillna(0).to_numpy(np.float32) / _DEGREES_PER_UNIT,
-            part,
+def _driver_features(trips: Sequence[Cues], smoothing_s: float) -> list[Features]:
+    frames = pd.concat([each.frames for each in trips], ignore_index=True)
+    seen = frames[DIRECTION[0]].notna().to_numpy()
+    blink, closed = ((frames["status"] == status).to_numpy() for status in (BLINK, EYES_CLOSED))
+    cues = frames[CUES].astype(float)
+    cues.loc[closed, DIRECTION] = cues.loc[closed, HEAD_DIRECTION].to_numpy()
+    cues[_SMALL_CUES] -= cues[_SMALL_CUES].median()
+    sds = cues[seen | closed].std()
+    sds[ANGLE_CUES] = np.fmax(sds[ANGLE_CUES], _LEAST_ANGLE_SD_DEG)
+    cues = (cues / sds).clip(-_MOST_SDS, _MOST_SDS).fillna(0)
+    cues[_SMALL_CUES] *= _SMALL_CUE_SD
+    values = _with_appearance(cues.to_numpy(np.float32), np.concatenate([each.appearance for each in trips]), seen)
+
+    found, ends = [], np.cumsum([len(each.frames) for each in trips])
+    for trip, end in zip(trips, ends, strict=True):
+        rows, times_s = slice(end - len(trip.frames), end), trip.frames["time_s"].to_numpy()
+        own = np.where((seen | closed)[rows, None], values[rows], np.nan)
+        if continuous := _is_continuous(own[seen[rows], : len(DIRECTION)]):
+            own = smooth(times_s, own, smoothing_s)
+        own = pd.DataFrame(own).interpolate(limit_direction="both").fillna(0).to_numpy(np.float32)
+        masks = (seen[rows], blink[rows], closed[rows])
+        found.append(Features(trip.trip, trip.driver, times_s, own, sds[ANGLE_CUES].to_numpy(), *masks, continuous))
+    return found
+
+
+def _with_appearance(cues: np.ndarray, eyes: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """Add the eye crops' principal components, and mix into the direction what a regression on them makes of it.
+
+    The regression cannot follow the landmarks' noise, so the mixture has less of it.
+    """
+    values = np.pad(cues, ((0, 0), (0, _COMPONENTS)))
+    cropped = np.flatnonzero(eyes.reshape(len(eyes), -1).any(axis=1))
+    usual = cropped[seen[cropped]]
+    sample = usual[:: 1 + len(usual) // _SAMPLE]
+    if len(sample) < 2 * _COMPONENTS_FOR_DIRECTION or not np.ptp(eyes[sample], axis=0).any():
+        return values
+    pca = PCA(_COMPONENTS_FOR_DIRECTION, svd_solver="covariance_eigh").fit(pixels := _normalised(eyes[sample]))
+    mean = cues[sample, : len(DIRECTION)].mean(axis=0)
+    slopes = np.linalg.lstsq(pca.transform(pixels), cues[sample, : len(DIRECTION)] - mean)[0]
+    scale = _APPEARANCE_SD / np.sqrt(pca.explained_variance_[:_COMPONENTS].sum())
+    for rows in np.array_split(cropped, 1 + len(cropped) // _AT_ONCE):
+        components = pca.transform(_normalised(eyes[rows]))
+        values[rows, len(CUES) :] = scale * components[:, :_COMPONENTS]
+        values[rows, : len(DIRECTION)] += _APPEARANCE_SHARE * (
+            mean + components @ slopes - cues[rows, : len(DIRECTION)]
         )
-        for each, part in zip(trips, np.split(own, ends), strict=True)
-    ]
+    return values
+
+
+def _normalised(eyes: np.ndarray) -> np.ndarray:
+    """Each eye at the same brightness and contrast, and both in one row."""
+    pixels = eyes.reshape(*eyes.shape[:2], -1).astype(np.float32)
+    pixels -= pixels.mean(axis=2, keepdims=True)
+    return (pixels / (pixels.std(axis=2, keepdims=True) + 2)).reshape(len(eyes), -1)
+
+
+def _is_continuous(directions: np.ndarray) -> bool:
+    """Whether neighbouring frames correlate by over a half."""
+    return len(directions) > 2 and bool((np.diff(directions, axis=0) ** 2).mean() < directions.var(axis=0).mean())

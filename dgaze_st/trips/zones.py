@@ -1,28 +1,28 @@
-"""The user's own zones, learned from a few labels: a logistic regression for each driver, then a path through time."""
+"""The user's own zones, learned from a few labels: a classifier for each driver, then a steady path through time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
-from sklearn.linear_model import LogisticRegression
 
 from dgaze_st.core.choices import Thresholds
 from dgaze_st.core.tables import ZONE
 from dgaze_st.trips.results import Zones
-from dgaze_st.trips.timing import cheapest_path, frame_durations_s, stretches
-from dgaze_st.trips.zone_cues import Cues, Features, study_features
+from dgaze_st.trips.timing import steady_path
+from dgaze_st.trips.zone_cues import ANGLE_CUES, FEATURE_COUNT, Cues, Features, study_features
 from dgaze_st.trips.zone_labels import NO_LABEL, label_of_frames, zone_names, zones_on_road
+from dgaze_st.trips.zone_model import ZoneModel, fit_model
 
-_FRAMES_PER_INTERVAL = 8
-_MOST_EXAMPLES = 3000
-_INTERVAL_WEIGHT = 2.0
-"""A long interval counts as this many moments: its frames are much alike."""
-_OTHER_DRIVERS_WEIGHT = 3.0
-"""All other drivers' labels of a zone count, together, as this many of the driver's own."""
-_INVERSE_PENALTY = 10.0
-_FOLDS = 10
+_FRAMES_PER_INTERVAL = 4
+_INTERVAL_COUNT = 2.0
+"""An interval counts as this many moments, however long it is: its frames are much alike."""
+_MOST_OWN_EXAMPLES, _MOST_OTHER_EXAMPLES = 1000, 200
+_OTHER_DRIVERS_COUNT = 40
+"""All other drivers' labels count as this many, divided by one more than the number of the driver's own."""
+_FOLDS = 8
 _FEWEST_TO_SCORE = 8
+_NEVER = 1e9
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,148 +33,138 @@ class LabelledStudy:
     label_rows: list[np.ndarray]
     """For each trip, `label_of_frames`."""
     examples: pd.DataFrame
-    """The frames to learn from, each with its `label` and `weight`. Here `trip` and `zone` are places in the lists."""
+    """The frames to learn from, each with its `label` and `count`. Here `trip` and `zone` are places in the lists."""
+    _models: dict[str, ZoneModel | None] = field(default_factory=dict)
 
-    def gather(self, frames: pd.DataFrame, driver: str) -> np.ndarray:
-        """The classifier's input for rows of `trip` and `frame`. Other drivers' own cues mean nothing, and are 0."""
-        own_width = next(each.own.shape[1] for each in self.trips if each.driver == driver)
-        shared_width = self.trips[0].shared.shape[1]
-        inputs = np.zeros((len(frames), shared_width + own_width + 1))
-        for place, rows in frames.groupby("trip").indices.items():
-            trip, numbers = self.trips[place], frames["frame"].to_numpy()[rows]
-            inputs[rows, :shared_width] = trip.shared[numbers]
-            if trip.driver == driver:
-                inputs[rows, shared_width:-1], inputs[rows, -1] = trip.own[numbers], 1
+    def places_of(self, driver: str) -> list[int]:
+        return [place for place, trip in enumerate(self.trips) if trip.driver == driver]
+
+    def examples_of(self, driver: str) -> pd.DataFrame:
+        return self.examples[self.examples["driver"] == driver]
+
+    def inputs(self, frames: pd.DataFrame, driver: str) -> np.ndarray:
+        """For this driver's classifier, from rows of `trip` and `frame`. Of other drivers it gets only the angles."""
+        sds_deg, angles = self.trips[self.places_of(driver)[0]].angle_sds_deg, len(ANGLE_CUES)
+        inputs, (places, numbers) = np.ones((len(frames), FEATURE_COUNT + 2)), frames[["trip", "frame"]].to_numpy().T
+        for place in np.unique(places):
+            trip, rows = self.trips[place], places == place
+            inputs[rows, :FEATURE_COUNT] = trip.values[numbers[rows]]
+            if trip.driver != driver:
+                inputs[rows, :angles] *= trip.angle_sds_deg / sds_deg
+                inputs[rows, angles:-1] = 0
         return inputs
 
+    def model(self, driver: str) -> ZoneModel | None:
+        if driver not in self._models:
+            self._models[driver] = self._fit(driver, self.examples, None)
+        return self._models[driver]
 
-@dataclass(frozen=True, eq=False)
-class ZoneModel:
-    """One driver's classifier."""
+    def model_without(self, driver: str, labels: np.ndarray) -> ZoneModel | None:
+        return self._fit(driver, self.examples[~self.examples["label"].isin(labels)], self.model(driver))
 
-    classifier: LogisticRegression
-    zone_count: int
-
-    def probabilities(self, inputs: np.ndarray) -> np.ndarray:
-        found = np.zeros((len(inputs), self.zone_count))
-        found[:, self.classifier.classes_] = self.classifier.predict_proba(inputs)
-        return found
+    def _fit(self, driver: str, examples: pd.DataFrame, like: ZoneModel | None) -> ZoneModel | None:
+        """None unless the examples show two zones."""
+        if examples["zone"].nunique() < 2:
+            return None
+        is_own = examples["driver"] == driver
+        own, others = _thinned(examples[is_own], _MOST_OWN_EXAMPLES), _thinned(examples[~is_own], _MOST_OTHER_EXAMPLES)
+        share = min(1, _OTHER_DRIVERS_COUNT / (1 + own["count"].sum()) / max(others["count"].sum(), 1))
+        examples, counts = pd.concat([own, others]), np.concatenate([own["count"], share * others["count"]])
+        return fit_model(self.inputs(examples, driver), examples["zone"].to_numpy(), counts, len(self.zones), like)
 
 
 def learn_zones(cues: Sequence[Cues], labels: pd.DataFrame, thresholds: Thresholds) -> dict[str, Zones]:
     """Each trip's zones; none until the labels name two."""
-    study = label_study(study_features(cues), labels[labels["trip"].isin([each.trip for each in cues])])
-    drivers = dict.fromkeys(each.driver for each in cues)
-    return {trip: zones for each in drivers for trip, zones in driver_zones(study, each, thresholds).items()}
-
-
-def driver_zones(
-    study: LabelledStudy, driver: str, thresholds: Thresholds, only: int | None = None
-) -> dict[str, Zones]:
-    """The zones of one driver's trips, or `only` of the trip at that place in the study."""
+    study = label_study(study_features(cues, thresholds.smoothing_s), labels)
     if len(study.zones) < 2:
         return {}
-    places = [place for place, trip in enumerate(study.trips) if trip.driver == driver]
-    model, accuracy = fit_zones(study, driver, study.examples), held_out_accuracy(study, driver)
-    used = np.setdiff1d(np.concatenate([study.label_rows[place] for place in places]), NO_LABEL)
-    on_road, notes = _on_road(study)
-    found = {}
-    for place in places if only is None else [only]:
-        frames = code_zones(study, place, model, thresholds)
-        frames["on_road"] = frames[ZONE].map(on_road).astype("boolean")
-        found[study.trips[place].trip] = Zones(frames, accuracy, len(used), [*_notes(study, driver, model), *notes])
-    return found
+    accuracy = {driver: held_out_accuracy(study, driver) for driver in {each.driver for each in cues}}
+    return {
+        trip.trip: trip_zones(study, place, thresholds, accuracy[trip.driver]) for place, trip in enumerate(study.trips)
+    }
 
 
 def label_study(trips: Sequence[Features], labels: pd.DataFrame) -> LabelledStudy:
+    labels = labels[labels["trip"].isin([each.trip for each in trips])]
     rows = [label_of_frames(labels[labels["trip"] == each.trip], each.times_s) for each in trips]
     zones = zone_names(labels)
     codes = labels[ZONE].map({name: number for number, name in enumerate(zones)})
     parts = []
     for place, (trip, own) in enumerate(zip(trips, rows, strict=True)):
-        frames = np.flatnonzero((own != NO_LABEL) & (trip.seen | trip.closed))
+        frames = np.flatnonzero((own != NO_LABEL) & (trip.seen | trip.closed | (trip.blink & trip.continuous)))
         part = pd.DataFrame({"trip": place, "driver": trip.driver, "frame": frames, "label": own[frames]})
         parts.append(part.assign(zone=part["label"].map(codes), closed=trip.closed[frames]).dropna())
     examples = pd.concat(parts, ignore_index=True).astype({"zone": int})
-    # From each interval, frames at even steps; its very ends are the least certain, and are left out.
-    by_label = examples.groupby("label")
-    size, rank = by_label["frame"].transform("size"), by_label.cumcount()
-    wanted = np.minimum(size, np.clip(_MOST_EXAMPLES // max(by_label.ngroups, 1), 1, _FRAMES_PER_INTERVAL))
-    chosen = np.floor((rank + 1) * wanted / size + 0.5) > np.floor(rank * wanted / size + 0.5)
-    examples = examples.assign(weight=np.minimum(size, _INTERVAL_WEIGHT) / wanted)[chosen]
-    return LabelledStudy(trips, labels, zones, rows, examples)
+    size = examples.groupby("label")["frame"].transform("size")
+    examples["count"] = np.minimum(size, _INTERVAL_COUNT) / size
+    return LabelledStudy(trips, labels, zones, rows, _at_even_steps(examples, "label", _FRAMES_PER_INTERVAL))
 
 
-def fit_zones(study: LabelledStudy, driver: str, examples: pd.DataFrame) -> ZoneModel | None:
-    """None unless the examples show two zones."""
-    if examples["zone"].nunique() < 2:
-        return None
-    others = examples["driver"] != driver
-    totals = examples["weight"].groupby([others, examples["zone"]]).transform("sum")
-    weights = examples["weight"] * np.where(others, np.minimum(_OTHER_DRIVERS_WEIGHT / totals, 1), 1)
-    classifier = LogisticRegression(C=_INVERSE_PENALTY, max_iter=1000)
-    classifier.fit(study.gather(examples, driver), examples["zone"], weights)
-    return ZoneModel(classifier, len(study.zones))
-
-
-def code_zones(study: LabelledStudy, place: int, model: ZoneModel | None, thresholds: Thresholds) -> pd.DataFrame:
-    """One trip's `zone`, `confidence` and `labelled`, a row for each frame."""
-    trip, rows = study.trips[place], study.label_rows[place]
-    labelled = rows != NO_LABEL
+def trip_zones(study: LabelledStudy, place: int, thresholds: Thresholds, accuracy: float | None = None) -> Zones:
+    """The zones of the trip at this place in the study. Labelled frames keep the zone that they were given."""
+    trip, rows, on_road = study.trips[place], study.label_rows[place], zones_on_road(study.labels)[study.zones]
     given = pd.Index(study.zones).get_indexer(study.labels[ZONE].reindex(rows))
     codes, confidence = given.copy(), np.where(given >= 0, 1.0, np.nan)
-    examples = study.examples[study.examples["driver"] == trip.driver]
-    readable = (trip.seen | (trip.closed & examples["closed"].any())) & ~labelled
-    if model and readable.any():
-        frames = pd.DataFrame({"trip": place, "frame": np.flatnonzero(readable)})
+    # Closed eyes look nowhere, unless the user has shown otherwise by giving such a frame a zone.
+    closed = trip.closed & study.examples_of(trip.driver)["closed"].any()
+    wanted = (trip.seen | trip.blink | closed) & (rows == NO_LABEL)
+    if (model := study.model(trip.driver)) and wanted.any():
         chances = np.zeros((len(rows), len(study.zones)))
-        chances[readable] = model.probabilities(study.gather(frames, trip.driver))
-        known = readable | (given >= 0)
-        costs = (1 - chances) * frame_durations_s(trip.times_s)[:, None]
-        costs[given >= 0] = 1e3 * (np.arange(len(study.zones)) != given[given >= 0, None])
-        breaks = np.diff(stretches(trip.times_s, known, thresholds.longest_gap_s), prepend=0)
-        codes[known] = cheapest_path(costs[known], np.where(breaks, 0, thresholds.shortest_glance_s / 2))
-        confidence[readable] = chances[readable, codes[readable]]
-    zone = pd.array(np.array([*study.zones, None], object)[codes], "str")
-    return pd.DataFrame({ZONE: zone, "confidence": confidence, "labelled": labelled})
+        frames = pd.DataFrame({"trip": place, "frame": np.flatnonzero(wanted)})
+        chances[wanted] = model.probabilities(study.inputs(frames, trip.driver))
+        costs, known = 1 - chances, wanted | (given >= 0)
+        costs[given >= 0] = _NEVER * (np.arange(len(study.zones)) != given[given >= 0, None])
+        if trip.continuous:
+            codes[known] = steady_path(trip.times_s, known, costs[known], thresholds)
+        else:
+            codes[known] = costs[known].argmin(axis=1)
+        confidence[wanted] = chances[wanted, codes[wanted]]
+    zone = pd.Series(np.array([*study.zones, None], object)[codes], dtype="str")
+    frames = pd.DataFrame({ZONE: zone, "on_road": zone.map(on_road).astype("boolean"), "confidence": confidence})
+    notes = _notes(study, trip.driver)
+    count = label_count(study, trip.driver)
+    return Zones(frames.assign(labelled=rows != NO_LABEL), accuracy, count, notes, on_road.to_dict())
+
+
+def label_count(study: LabelledStudy, driver: str) -> int:
+    return len(np.setdiff1d(np.concatenate([study.label_rows[place] for place in study.places_of(driver)]), NO_LABEL))
 
 
 def held_out_accuracy(study: LabelledStudy, driver: str) -> float | None:
-    """The share of the driver's labels that a classifier gets right without having seen them."""
-    examples = study.examples
-    own = examples[examples["driver"] == driver]
-    if own["label"].nunique() < _FEWEST_TO_SCORE:
+    """The share of the driver's frames that are coded right, judged by cross-validation on the labels."""
+    own = _thinned(study.examples_of(driver), _MOST_OWN_EXAMPLES)
+    labels = own["label"].unique()
+    if len(labels) < _FEWEST_TO_SCORE:
         return None
-    folds = pd.Series(pd.factorize(own["label"])[0] % _FOLDS, own.index)
-    right = pd.Series(False, own.index)
-    for _, held_out in own.groupby(folds):
-        if model := fit_zones(study, driver, examples.drop(held_out.index)):
-            guesses = model.probabilities(study.gather(held_out, driver)).argmax(axis=1)
-            right[held_out.index] = guesses == held_out["zone"]
-    return float(np.average(right, weights=own["weight"]))
+    inputs, right = study.inputs(own, driver), np.zeros(len(own))
+    for fold in (labels[first::_FOLDS] for first in range(_FOLDS)):
+        if model := study.model_without(driver, fold):
+            rows = own["label"].isin(fold).to_numpy()
+            right[rows] = model.probabilities(inputs[rows]).argmax(axis=1) == own["zone"][rows]
+    return float(np.average(right, weights=own["count"]))
 
 
-def _notes(study: LabelledStudy, driver: str, model: ZoneModel | None) -> list[str]:
-    if model is None:
-        return ["The labelled frames that show a face name fewer than two zones, so only labelled time is coded."]
-    notes = []
-    own = study.examples.loc[study.examples["driver"] == driver, "label"].nunique()
+def _thinned(examples: pd.DataFrame, most: int) -> pd.DataFrame:
+    """Rare zones keep all their examples."""
+    return examples if len(examples) <= most else _at_even_steps(examples, "zone", most // examples["zone"].nunique())
+
+
+def _at_even_steps(examples: pd.DataFrame, column: str, most: int) -> pd.DataFrame:
+    """Of each group, the middle rows of `most` equal parts. They take over the others' `count`."""
+    groups = examples.groupby(column)
+    size, rank = groups["frame"].transform("size"), groups.cumcount()
+    kept = np.minimum(size, most) / size
+    return examples.assign(count=examples["count"] / kept)[((rank + 1) * kept + 0.5) // 1 > (rank * kept + 0.5) // 1]
+
+
+def _notes(study: LabelledStudy, driver: str) -> list[str]:
+    if (model := study.model(driver)) is None:
+        return ["Fewer than two zones have a label that shows a face, so only the labelled time has a zone."]
+    notes, own = [], study.examples_of(driver)["label"].nunique()
     if not own:
         notes.append("This driver has no labels, so the zones come from other drivers' labels, and are a first guess.")
     elif own < _FEWEST_TO_SCORE:
-        notes.append(f"With {own} labels for this driver, the zones' accuracy cannot be estimated.")
-    if unseen := [name for number, name in enumerate(study.zones) if number not in model.classifier.classes_]:
-        notes.append(f"No face was seen in the labels of {', '.join(unseen)}, so only labelled time is coded so.")
+        notes.append(f"An estimate of the zones' accuracy needs {_FEWEST_TO_SCORE} labels; this driver has {own}.")
+    if unseen := [repr(name) for number, name in enumerate(study.zones) if number not in model.zones]:
+        notes.append(f"No label of {', '.join(unseen)} shows a face, so such glances are found only where labelled.")
     return notes
-
-
-def _on_road(study: LabelledStudy) -> tuple[pd.Series, list[str]]:
-    """By zone. If the labels put none on the road, it is the one whose labels lie nearest to the forward direction."""
-    on_road = zones_on_road(study.labels)
-    if on_road.any() or study.examples.empty:
-        return on_road, []
-    seen = study.examples[~study.examples["closed"]] if not study.examples["closed"].all() else study.examples
-    away = [np.linalg.norm(study.trips[place].shared[frame, :2]) for place, frame in seen[["trip", "frame"]].to_numpy()]
-    nearest = study.zones[pd.Series(away, seen.index).groupby(seen["zone"]).median().idxmin()]
-    on_road[nearest] = True
-    return on_road, [f"No zone is called road or has on_road, so {nearest!r}, the nearest to forward, is taken for it."]

@@ -9,6 +9,7 @@ from dgaze_st.core.console import say
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.files import PathLike, read_versioned_json, safe_name, write_record
 from dgaze_st.core.folders import claim_folder, publish, staging_folder
+from dgaze_st.core.plots import save_figure
 from dgaze_st.core.studies import describe_place
 from dgaze_st.core.tables import spreadsheet_safe, write_table
 from dgaze_st.dataset.codings import read_coding
@@ -99,7 +100,7 @@ def _write_results(folder: Path, found: Comparison, agreement: pd.DataFrame, not
             f"{whole.glances_invented} invented."
         )
     figure = agreement_figure(found, whole.kappa)
-    figure.savefig(folder / "agreement.png", dpi=150)
+    save_figure(figure, folder / "agreement")
     write_page(
         folder / REPORT,
         "agreement.html",

@@ -87,7 +87,7 @@ def _measured(analysis: Analysis) -> tuple[list[MeasuredTrip], list[Features]]:
     places = zip(analysis.trips, analysis.folders, strict=True)
     trips = [measure_trip(trip, folder, analysis.request) for trip, folder in places]
     cues = [trip_cues(each, folder, analysis.request) for each, folder in zip(trips, analysis.folders, strict=True)]
-    return trips, study_features(cues)
+    return trips, study_features(cues, analysis.thresholds.smoothing_s)
 
 
 def _keep_answers(path: Path, analysis: Analysis, features: list[Features]) -> None:

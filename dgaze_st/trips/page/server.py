@@ -66,6 +66,10 @@ def page_app(session: Session, token: str) -> Flask:
     def state() -> dict[str, Any]:
         return session.state(_trip(session, request.args.get("trip", 0, int)))
 
+    @app.get(f"/{token}/progress")
+    def progress() -> dict[str, Any]:
+        return session.progress(_trip(session, request.args.get("trip", type=int)))
+
     @app.get(f"/{token}/pictures")
     def pictures() -> dict[str, Any]:
         trip, time_s = _trip(session, request.args.get("trip", type=int)), request.args.get("time_s", type=float)

@@ -21,7 +21,7 @@ from dgaze_st.trips.timing import frame_durations_s
 from dgaze_st.trips.trip import code_trip
 from dgaze_st.trips.zone_cues import Features
 from dgaze_st.trips.zone_labels import PAGE_LABELS, frame_ranges, with_page_labels, write_labels, zones_on_road
-from dgaze_st.trips.zones import LabelledStudy, driver_zones, label_study
+from dgaze_st.trips.zones import LabelledStudy, held_out_accuracy, label_count, label_study, trip_zones
 from dgaze_st.vision.video import Video
 
 _USUAL_ZONES = [ROAD, "left mirror", "right mirror", "rear mirror", "cluster", "console"]
@@ -53,12 +53,12 @@ class Session:
         self._history: list[_Edit] = []
         self._saved: bytes | None = None
         self._zones: dict[str, bool] = {}
-        self._adopt(self._rows_in_file())
+        self._use(self._rows_in_file())
 
     def state(self, place: int) -> dict[str, Any]:
         """All that the page draws."""
         study, trip = self._study, self._features[place]
-        frames, score = self._coding(place)
+        frames = self._coded_frames(place)
         glances = stays(timeline(frames, self._request.thresholds), "area")
         if "confidence" in frames:
             spans = glances[["first_frame", "last_frame"]].to_numpy()
@@ -66,7 +66,7 @@ class Session:
             glances["confidence"] = [confidence[first : last + 1].mean() for first, last in spans]
         labels = study.labels[study.labels["trip"] == trip.trip].dropna(subset=ZONE)
         marks = {name: labels[name].fillna(labels["time_s"]) for name in ("start_s", "end_s")}
-        durations_s, (words, settled) = frame_durations_s(trip.times_s), advice(study, trip.driver)
+        durations_s = frame_durations_s(trip.times_s)
         names = [each.trip for each in self._features]
         suggestions = suggest(study, 1).itertuples()
         return {
@@ -82,9 +82,16 @@ class Session:
                 "learned": len(study.zones) > 1,
                 "glances": glances.filter(["area", "start_s", "end_s", "confidence"]).round(4).to_dict("records"),
                 "labels": pd.DataFrame({"area": labels[ZONE], **marks}).to_dict("records"),
-                **{"score": score, "advice": words, "settled": settled},
             },
         }
+
+    def progress(self, place: int) -> dict[str, Any]:
+        """How good the driver's coding is. The page asks for this apart, so that the next moment need not wait."""
+        study, driver = self._study, self._features[place].driver
+        score, (words, settled) = f"Labels of {driver!r}: {label_count(study, driver)}.", advice(study, driver)
+        if (accuracy := held_out_accuracy(study, driver)) is not None:
+            score += f" About {accuracy:.0%} of frames are right."
+        return {"score": score, "advice": words, "settled": settled}
 
     def pictures(self, place: int, time_s: float, looping: bool, whole: bool) -> dict[str, Any]:
         measured, times_s = self.trips[place], self._features[place].times_s
@@ -117,7 +124,7 @@ class Session:
     def move_ends(self, place: int, was_s: Span, span_s: Span, zone: str) -> None:
         """Time that a glance gives up goes to its neighbour. The frame beyond a moved end is labelled, to hold it."""
         (old_first, old_stop), (first, stop) = self._frames_of(place, was_s), self._frames_of(place, span_s)
-        rows, areas = self._rows_in_file(), self._coding(place)[0]["area"].to_numpy()
+        rows, areas = self._rows_in_file(), self._coded_frames(place)["area"].to_numpy()
         for moved, neighbour, freed in (
             (first != old_first, min(first, old_first) - 1, (min(old_first, first - 1), min(first, old_stop))),
             (stop != old_stop, max(stop, old_stop), (max(stop, old_first), max(old_stop, stop + 1))),
@@ -139,7 +146,7 @@ class Session:
         if not self._history:
             raise UserError("There is nothing to undo.")
         edit = self._history[-1]
-        self._adopt(edit.rows_before, write=True)
+        self._use(edit.rows_before, write=True)
         self._history.pop()
         return self.state(edit.trip) | {"undone": {"time_s": edit.time_s, "moment": edit.moment}}
 
@@ -157,10 +164,10 @@ class Session:
 
     def _save(self, rows: pd.DataFrame, place: int, time_s: float, moment: bool = False) -> None:
         edit = _Edit(place, time_s, moment, self._rows)
-        self._adopt(rows, write=True)
+        self._use(rows, write=True)
         self._history.append(edit)
 
-    def _adopt(self, rows: pd.DataFrame, write: bool = False) -> None:
+    def _use(self, rows: pd.DataFrame, write: bool = False) -> None:
         """Labels that cannot be used are refused before they reach the file."""
         study = label_study(self._features, with_page_labels(self._given, rows, self._file))
         if write:
@@ -173,14 +180,14 @@ class Session:
         for name in [*usual, *study.zones]:  # The list only grows, so a key keeps its zone.
             self._zones[name] = bool(on_road.get(name, name == ROAD))
 
-    def _coding(self, place: int) -> tuple[pd.DataFrame, str]:
-        """The trip's frames as `apply` would write them, and a line on how far they can be trusted."""
-        trip = self._features[place]
-        zones = driver_zones(self._study, trip.driver, self._request.thresholds, only=place).get(trip.trip)
-        score = f"{zones.labels} labels for {trip.driver}" if zones else ""
-        if zones and zones.accuracy is not None:
-            score += f"; about {zones.accuracy:.0%} right, judged on held-out labels"
-        return code_trip(self.trips[place], self._request, zones).frames, score
+    def _coded_frames(self, place: int) -> pd.DataFrame:
+        """The trip's frames with the areas that `apply` would give them."""
+        if len(self._study.zones) < 2:
+            return code_trip(self.trips[place], self._request).frames
+        zones = trip_zones(self._study, place, self._request.thresholds).frames
+        return (
+            self.trips[place].frames[["frame", "time_s", "status"]].join(zones).assign(area=zones[ZONE].fillna(UNKNOWN))
+        )
 
     def _frame_at(self, place: int, time_s: float) -> int:
         """The frame that is on the screen at this time."""
@@ -206,15 +213,18 @@ class Session:
     ) -> pd.DataFrame:
         start_s, end_s = self._span_of(place, first, stop)
         row = {"start_s": start_s, "end_s": end_s, **_zone_cells(zone, on_road)}
-        return self._with(self._without(rows, place, first, stop, but_points_of=zone), place, row)
+        return self._with(self._without(rows, place, first, stop, keep_clicks_on=zone), place, row)
 
     def _without(
-        self, rows: pd.DataFrame, place: int, first: int, stop: int, but_points_of: str | None = None
+        self, rows: pd.DataFrame, place: int, first: int, stop: int, keep_clicks_on: str | None = None
     ) -> pd.DataFrame:
-        """Cut these frames out of the labels, so that the file never gives a moment two zones."""
+        """Cut these frames out of the labels, so that the file never gives a moment two zones.
+
+        A clicked point stays if its zone is `keep_clicks_on`.
+        """
         starts, stops = frame_ranges(rows, self._features[place].times_s).T
         hit = (rows["trip"] == self.trips[place].trip.name) & (starts < stop) & (stops > first)
-        hit &= ~(rows["x"].notna() & (rows[ZONE] == but_points_of))
+        hit &= ~(rows["x"].notna() & (rows[ZONE] == keep_clicks_on))
         start_s, end_s = self._span_of(place, first, stop)
         ends = [rows[hit & (starts < first)].assign(end_s=start_s), rows[hit & (stops > stop)].assign(start_s=end_s)]
         return pd.concat([rows[~hit], *ends]).sort_index(kind="stable", ignore_index=True)

@@ -40,6 +40,15 @@ async function act(work) {
   }
   if (study) render();
   document.body.ariaBusy = busy = false;
+  if (study && !study.judged) showProgress();
+}
+
+async function showProgress() {
+  study.judged = true;
+  const progress = await call(`progress?trip=${study.trip.number}`).catch(() => null); // The next edit reports errors.
+  if (!progress) return;
+  $("score").textContent = progress.score;
+  Object.assign($("advice"), { textContent: progress.advice, className: progress.settled ? "settled" : "" });
 }
 
 const zones = () => [...study.zones, ...addedZones.filter((added) => !study.zones.some((zone) => zone.name === added.name))];
@@ -149,8 +158,6 @@ function render() {
   const trip = study.trip, names = new Set([...zones().map((zone) => zone.name), ...[...trip.glances, ...trip.labels].map((each) => each.area)]);
   const colours = new Map([...names].map((name, number) => [name, COLOURS[number % COLOURS.length]]));
   $("trip").replaceChildren(...study.trips.map((name, number) => new Option(name, number, false, number === trip.number)));
-  $("score").textContent = trip.score;
-  Object.assign($("advice"), { textContent: trip.advice, className: trip.settled ? "settled" : "" });
   $("face-caption").textContent = `The yellow frame marks the moment, ${clock(time)}.`;
   $("question").textContent = question();
   $("zones").replaceChildren(
