@@ -26,6 +26,8 @@ def road_times_s(road: Video, driver: Video, file_by_file: bool = False) -> np.n
     if _same_files(road, driver):  # Tracks of one file share its clock, and one may start after the other.
         spans = zip(own.spans, theirs.spans, strict=True)
         starts_s += np.nan_to_num([a.first_stamp_s - b.first_stamp_s if a and b else 0 for a, b in spans])
+    for last in np.flatnonzero(partners == len(theirs.spans) - 1):  # With an offset, later road files are needed too.
+        starts_s[last:] = starts_s[last] + own.starts_s[last:] - own.starts_s[last]
     counts = np.diff(own.first_places)
     times_s = own.times_s + np.repeat(starts_s - own.starts_s, counts)
     next_starts_s = np.fmin.accumulate(np.append(starts_s[1:], np.inf)[::-1])[::-1]

@@ -169,6 +169,13 @@ def test_a_file_that_one_camera_lost_shifts_no_other(tmp_path, name, faces, road
     assert "have none of the other" in trip.notes()[-1]
 
 
+def test_an_offset_reaches_into_the_roads_next_file(tmp_path):
+    for part in range(2):
+        write_tracks(tmp_path / f"road/{part}.mp4", [numbered(10, 10 * part)])
+    face = write_tracks(tmp_path / "face0.mp4", [numbered(10)])
+    assert paired(trips_from(face, road=tmp_path / "road", offset_s=0.2)[0]) == list(range(5, 15))
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_cameras_that_are_cut_at_other_places_pair_by_time(tmp_path, seed):
     rng, codecs = np.random.default_rng(seed), {".mp4": [cameras.B_FRAMES], ".ts": [cameras.H264]}
