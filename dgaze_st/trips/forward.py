@@ -13,6 +13,8 @@ from dgaze_st.gaze.pog import forward_angle
 
 _KERNEL_DEG = (2.5, 15)
 _LEAST_WINDOW_DEG = 8
+_NARROWINGS = 2
+"""Each leaves out what lies far from the cluster, so that the next kernel is the cluster's own width."""
 _SATURATED = [(30, 0.5), (50, 0.8)]
 """A pile at the outermost angle is saturation if it lies beyond these degrees, with under this share of the frames."""
 _CAMERA_ASIDE_DEG = 22
@@ -39,9 +41,11 @@ def forward_direction(angles_deg: np.ndarray, seconds: float = math.inf) -> np.n
     if not len(angles_deg):
         return np.full(2, np.nan)
     angles_deg = _thinned(angles_deg, _camera_prior(angles_deg[:, 1], seconds))
-    centre, kernel = _densest(angles_deg)
-    distances = (abs(angles_deg - centre) / np.maximum(2 * kernel, _LEAST_WINDOW_DEG)).max(axis=1)
-    return forward_angle(angles_deg[distances <= max(1, distances.min())])
+    for _ in range(_NARROWINGS):
+        centre, kernel = _densest(angles_deg)
+        distances = (abs(angles_deg - centre) / np.maximum(2 * kernel, _LEAST_WINDOW_DEG)).max(axis=1)
+        angles_deg = angles_deg[distances <= max(1, distances.min())]
+    return forward_angle(angles_deg)
 
 
 def find_moves(times_s: np.ndarray, angles_deg: np.ndarray, faces: np.ndarray) -> list[int]:
