@@ -19,7 +19,7 @@ from dgaze_st.dataset.prepare import prepare
 from dgaze_st.evaluation.report import report
 from dgaze_st.training import forecast
 from dgaze_st.training.trained_model import TrainedModel
-from dgaze_st.vision import video
+from dgaze_st.vision import video_file
 from dgaze_st.workflows.apply import apply
 from dgaze_st.workflows.calibrate import calibrate
 from dgaze_st.workflows.pog import run_pog
@@ -47,7 +47,7 @@ def test_a_huge_table_is_refused_before_it_is_parsed(tmp_path):
 
 
 def test_a_huge_video_mask_or_screen_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(video, "VIDEO_PIXELS", 480 * 360 - 1)
+    monkeypatch.setattr(video_file, "VIDEO_PIXELS", 480 * 360 - 1)
     with pytest.raises(UserError, match="480x360 pixels"):
         apply(write_video(tmp_path / "d.mp4", [drawn()]), tmp_path / "out")
     coco = {

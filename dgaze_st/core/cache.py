@@ -15,20 +15,15 @@ TableWithNotes = tuple[pd.DataFrame, dict[str, Any]]
 _DECIMALS = 5
 
 
-def cached_table(
-    path: Path, fingerprint: str, work: Callable[[], TableWithNotes], formerly: Callable[[], str] | None = None
-) -> TableWithNotes:
+def cached_table(path: Path, fingerprint: str, work: Callable[[], TableWithNotes]) -> TableWithNotes:
     """A table and notes about it, from `work` unless they are on disk with this fingerprint.
 
     Both are always read back from disk, so a first run and a resumed one give the same digits.
-    `formerly` gives the fingerprint that format version 1 would have stored for the same work.
     """
     notes_path = path.with_suffix(".json")
     with one_worker_at_a_time(path):
         stored = json.loads(notes_path.read_bytes()) if path.exists() and notes_path.exists() else {}
-        if formerly and stored.get("fingerprint") not in (None, fingerprint) and stored["fingerprint"] == formerly():
-            write_json(notes_path, stored | {"fingerprint": fingerprint})
-        elif stored.get("fingerprint") != fingerprint:
+        if stored.get("fingerprint") != fingerprint:
             table, notes = work()
             notes_path.unlink(missing_ok=True)
             write_table(path, table.round(_DECIMALS))
