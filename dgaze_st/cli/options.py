@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from dgaze_st.core.choices import AngleTool, Estimator, Seat
+from dgaze_st.core.errors import UserError
 
 if TYPE_CHECKING:
     from dgaze_st.training.l2cs import L2csEstimator
@@ -36,4 +37,6 @@ Road = Annotated[
 def estimator(angles: Estimator, weights: Path | None) -> "L2csEstimator | None":
     from dgaze_st.training.l2cs import L2csEstimator
 
+    if weights and angles != Estimator.L2CS:
+        raise UserError("--weights is for L2CS-Net, and goes with --angles l2cs. A trained run goes in --model.")
     return L2csEstimator(weights) if angles == Estimator.L2CS else None

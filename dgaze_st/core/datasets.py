@@ -12,15 +12,16 @@ from dgaze_st.core.errors import UserError
 from dgaze_st.core.files import PathLike, digest, read_versioned_json
 from dgaze_st.core.identity import fingerprint
 from dgaze_st.core.screen import Screen
-from dgaze_st.core.tables import ANGLES, CROPS, OK, OTHER_TARGETS, TARGETS
-from dgaze_st.core.user_tables import read_edited_table
+from dgaze_st.core.tables import ANGLES, CROPS, OK, OTHER_TARGETS, SPLITS, TARGETS
+from dgaze_st.core.user_tables import read_edited_table, refuse_rows
 
 FORMAT_VERSION = 2
 RECORD = "dataset.json"
 MANIFEST = "manifest.csv"
 _REQUIRED = ["sample_id", "status", "split", "x", "y", "yaw_deg", "head_yaw_deg", "face_x", "eye_openness"]
+_WORDS = ["sample_id", "driver", "clip", "trip", "status", "split", "zone", "angle_source"]
 _READ_BY_TRAINING = (
-    r"^(sample_id|driver|clip|trip|frame|time_s|status|split|x|y|zone|angle_source|(\w+_)?(pitch|yaw|roll)_deg"
+    rf"^({'|'.join(_WORDS)}|frame|time_s|x|y|((head|camera|gaze)_)?(pitch|yaw|roll)_deg"
     r"|face_(x|y|side)|image_(width|height)|(nose|(left|right)_(pupil|eye))_[xy]|pupil_d[xy]|eye_openness|lid_gap"
     r"|(iris|eyes_apart)_d[xy]|eye_(px|detail|shade|glare))$"
 )
@@ -108,9 +109,28 @@ def with_crop_paths(rows: pd.DataFrame, folder: Path) -> pd.DataFrame:
 
 
 def _check_manifest(path: Path, manifest: pd.DataFrame) -> None:
-    """Users edit the manifest, and get data sets from others, so it may name any file on the machine."""
+    """Users edit it."""
     if missing := [name for name in ("driver", *_REQUIRED, *CROPS) if name not in manifest]:
         raise UserError(f"{path} has no column {missing[0]!r}. Put it back, or prepare the data again.")
+    problems = {
+        f"{name} is not a number": manifest[name].notna() & pd.to_numeric(manifest[name], errors="coerce").isna()
+        for name in manifest.filter(regex=_READ_BY_TRAINING).select_dtypes(exclude="number")
+        if name not in _WORDS
+    }
+    problems |= {
+        "sample_id is empty, or repeats an earlier row's": manifest["sample_id"].isna()
+        | manifest["sample_id"].duplicated(),
+        f"split must be one of {', '.join(SPLITS)}": ~manifest["split"].isin(SPLITS) & (manifest["status"] == OK),
+        "driver is empty": manifest["driver"].isna(),
+        "the status is ok, but face is empty": manifest["face"].isna() & (manifest["status"] == OK),
+    }
+    for problem, wrong in problems.items():
+        refuse_rows(path, wrong.set_axis(wrong.index + 2), problem)
+    _refuse_outside_crops(path, manifest)
+
+
+def _refuse_outside_crops(path: Path, manifest: pd.DataFrame) -> None:
+    """A data set may come from someone else, and name any file on the machine."""
     folder, checked = path.parent.resolve(), dict[str, set[str] | None]()
     for name in CROPS:
         for row, crop in manifest[name].dropna().items():

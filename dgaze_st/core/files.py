@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from dgaze_st.core.errors import UserError
 
@@ -46,11 +46,22 @@ def write_page(path: Path, markdown: str) -> None:
     write_text(path, f"<!-- {SIGNATURE} -->\n{markdown}\n")
 
 
+class _Record(dict[str, Any]):
+    """Users open these files too, so an entry that is gone is theirs to mend."""
+
+    def __init__(self, path: Path, entries: Mapping[str, Any]) -> None:
+        super().__init__(entries)
+        self.path = path
+
+    def __missing__(self, name: str) -> NoReturn:
+        raise UserError(f"{self.path} is damaged, or was not written by dgaze_st: it has no entry {name!r}.")
+
+
 def read_versioned_json(path: Path, newest_version: int) -> dict[str, Any]:
     try:
-        content: dict[str, Any] = json.loads(path.read_bytes())
+        content: dict[str, Any] = _Record(path, json.loads(path.read_bytes()))
         version = content["format_version"]
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, TypeError) as error:
         raise UserError(f"{path} is damaged, or was not written by dgaze_st ({error}).") from error
     check_version(path, version, newest_version)
     return content

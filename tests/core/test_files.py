@@ -1,3 +1,5 @@
+import pickle
+
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -45,3 +47,10 @@ def test_safe_names_stay_in_their_folder_and_stay_apart(names):
 def test_text_never_becomes_a_formula():
     table = spreadsheet_safe(pd.DataFrame({"trip": ["=1+1", "a"], "@b": [-1.0, 2.0]}))
     assert table.to_dict("list") == {"trip": ["'=1+1", "a"], "'@b": [-1.0, 2.0]}
+
+
+def test_a_record_that_lacks_an_entry_is_named(tmp_path):
+    (tmp_path / "a.json").write_text('{"format_version": 1}')
+    record = pickle.loads(pickle.dumps(read_versioned_json(tmp_path / "a.json", 1)))  # As a worker gets it.
+    with pytest.raises(UserError, match=r"a\.json is damaged.*no entry 'settings'"):
+        record["settings"]

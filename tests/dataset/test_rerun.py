@@ -127,3 +127,19 @@ def test_a_manifest_path_that_leaves_the_folder_is_refused(table, tmp_path, crop
     edit(tmp_path / "out/manifest.csv", lambda rows: rows.assign(face=rows["face"].mask(rows.index == 3, outside)))
     with pytest.raises(UserError, match=r"line 5: the face .* is not inside"):
         Dataset.open(tmp_path / "out")
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "message"),
+    [
+        ("x", "12 px", "x is not a number"),
+        ("split", "Set 3", "split must be one of"),
+        ("sample_id", "a/images/000000", "sample_id is empty, or repeats"),
+        ("driver", None, "driver is empty"),
+        ("face", None, "the status is ok, but face is empty"),
+    ],
+)
+def test_a_slip_in_an_edited_manifest_is_named_with_its_line(table, tmp_path, column, cell, message):
+    edit(tmp_path / "out/manifest.csv", lambda rows: rows.assign(**{column: rows[column].mask(rows.index == 3, cell)}))
+    with pytest.raises(UserError, match=f"line 5: {message}"):
+        Dataset.open(tmp_path / "out")
