@@ -120,7 +120,7 @@ def _check_manifest(path: Path, manifest: pd.DataFrame) -> None:
     problems |= {
         "sample_id is empty, or repeats an earlier row's": manifest["sample_id"].isna()
         | manifest["sample_id"].duplicated(),
-        f"split must be one of {', '.join(SPLITS)}": ~manifest["split"].isin(SPLITS) & (manifest["status"] == OK),
+        f"split must be one of {', '.join(SPLITS)}": ~manifest["split"].isin(SPLITS) & manifest["split"].notna(),
         "driver is empty": manifest["driver"].isna(),
         "the status is ok, but face is empty": manifest["face"].isna() & (manifest["status"] == OK),
     }
