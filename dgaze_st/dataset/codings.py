@@ -10,6 +10,7 @@ from pympi import Eaf
 
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.limits import refuse_large_file
+from dgaze_st.core.sheets import note
 from dgaze_st.core.tables import POINT, ZONE
 from dgaze_st.core.user_tables import (
     has_column,
@@ -35,10 +36,11 @@ def holds_zones(path: Path) -> bool:
     return _is_eaf(path) or has_column(path, ZONE) or not has_column(path, "x")
 
 
-def read_coding(path: Path, trips: Sequence[str], own_trip: str | None = None) -> pd.DataFrame:
+def read_coding(path: Path, trips: Sequence[str], own_trip: str | None = None, any_trip: bool = False) -> pd.DataFrame:
     """`COLUMNS`, and each row's `place` in its file, for messages.
 
     `trips` are the study's. `own_trip` is the one that the file was given for, whose rows alone are then kept.
+    Rows of a trip that is not in the study are refused, unless `any_trip`.
     """
     only_trip = own_trip or (trips[0] if len(trips) == 1 else None)
     if _is_eaf(path):
@@ -56,7 +58,7 @@ def read_coding(path: Path, trips: Sequence[str], own_trip: str | None = None) -
         table["trip"] = table["trip"].fillna(only_trip)
     refuse_rows(path, table["trip"].isna(), "the study has several trips, so each row must name its own in `trip`")
     strange = ~table["trip"].isin(trips)
-    if strange.any():
+    if strange.any() and not any_trip:
         known = ", ".join(trips[:10]) + (", ..." if len(trips) > 10 else "")
         refuse_rows(path, strange, f"there is no trip {table['trip'][strange].iloc[0]!r}; the trips are {known}")
     refuse_rows(path, table["end_s"] <= table["start_s"], "the end is not after the start")
@@ -182,6 +184,8 @@ def _one_track(path: Path, table: pd.DataFrame, column: str, telltale: str) -> p
         raise UserError(
             f"{path} holds the {column}s {', '.join(map(repr, names))}. Export only the one with the driver's glances."
         )
+    if len(names) > 1:
+        note(f"Of the {column}s in {path}, only {wanted[0]!r} is read.")
     return table[table[column].fillna("") == wanted[0]]
 
 

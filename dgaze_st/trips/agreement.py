@@ -1,21 +1,23 @@
 """How well our coding agrees with a person's: by frame, by glance and by measure."""
 
-import re
-import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import lil_array
+from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+from sklearn.metrics import cohen_kappa_score
 
 from dgaze_st.core.choices import Thresholds
 from dgaze_st.core.tables import ZONE
 from dgaze_st.core.user_tables import read_user_table, yes_or_no
+from dgaze_st.dataset.codings import as_coding
 from dgaze_st.trips.areas import ROAD, ROAD_CENTRE, UNKNOWN
 from dgaze_st.trips.glances import SMOOTH_DIRECTION, stays, timeline
 from dgaze_st.trips.summary import AREA_MEASURES, by_area, summarise_trip
-from dgaze_st.trips.zone_labels import label_of_frames
+from dgaze_st.trips.zone_labels import label_of_frames, letters, zones_on_road
 
 ALL_TRIPS = "all trips"
 PERSON, OURS = "person", "dgaze_st"
@@ -57,26 +59,32 @@ def compare_study(
 ) -> Comparison:
     """`ours` holds each coded trip's frames. `uncoded` is the zone of the time that the coding does not cover."""
     on_road = pd.concat(ours.values()).groupby("area")["on_road"].first().dropna()
-    spellings = {_letters(name): name for name in [ROAD, UNKNOWN, *on_road.index]}
+    spellings = {letters(name): name for name in [ROAD, UNKNOWN, *on_road.index]}
 
     def our_name(name: str) -> str:
         """A person's `Left mirror` is our `left_mirror`."""
-        return spellings.setdefault(_letters(name), name)
+        return spellings.setdefault(letters(name), name)
 
     coding = coding.assign(zone=coding[ZONE].map(our_name, na_action="ignore")).reset_index(drop=True)
     rest = our_name(uncoded) if uncoded else UNKNOWN
-    sides = {ROAD: True, **on_road, **coding.groupby(ZONE)["on_road"].first().dropna()}
+    named = pd.concat([coding, as_coding(pd.DataFrame({ZONE: [rest]}))], ignore_index=True)
+    sides = zones_on_road(named.assign(on_road=named["on_road"].fillna(named[ZONE].map(on_road).astype("boolean"))))
     parts = []
     for trip, frames in ours.items():
         rows = label_of_frames(coding[coding["trip"] == trip], frames["time_s"].to_numpy())
         zones = coding[ZONE].reindex(rows).set_axis(frames.index).fillna(rest)
-        theirs = frames.assign(area=zones, on_road=zones.isin([name for name, side in sides.items() if side]))
+        theirs = frames.assign(area=zones, on_road=zones.isin(sides.index[sides]))
         if not (coding[ZONE] == ROAD_CENTRE).any():  # Then a person's road takes in its centre.
             frames = frames.assign(area=frames["area"].replace(ROAD_CENTRE, ROAD))
         parts.append(_compare_trip(trip, frames, theirs, thresholds))
-    tables = (pd.concat([getattr(each, name) for each in parts], ignore_index=True) for name in _TABLES)
+    frames, glances, measures = (
+        pd.concat([getattr(each, name) for each in parts], ignore_index=True) for name in _TABLES
+    )
+    for coder, has_road in ((PERSON, sides.any()), (OURS, on_road.any())):
+        if not has_road:
+            measures.loc[measures[ZONE] == "", coder] = np.nan
     tiers = {trip: each.tiers[trip] for trip, each in zip(ours, parts, strict=True)}
-    return Comparison(next(tables), next(tables), next(tables), tiers, sum(map(len, ours.values())))
+    return Comparison(frames, glances, measures, tiers, sum(map(len, ours.values())))
 
 
 def doubts(found: Comparison) -> list[str]:
@@ -86,6 +94,8 @@ def doubts(found: Comparison) -> list[str]:
         notes.append(f"The person coded {share:.0%} of the frames, and the rest is not scored (see --uncoded).")
     if strange := sorted(theirs - ours):
         notes.append(f"dgaze_st never answers {', '.join(map(repr, strange))}. Check that the names are the same.")
+    if found.measures.loc[found.measures["measure"] == "eyes_off_road_s", [PERSON, OURS]].isna().any(axis=None):
+        notes.append("A coding with no zone on the road has no measures of looks off it. Call a zone road.")
     return notes
 
 
@@ -109,32 +119,14 @@ def _compare_trip(trip: str, ours: pd.DataFrame, theirs: pd.DataFrame, threshold
 
 
 def match_glances(theirs: pd.DataFrame, ours: pd.DataFrame, labelled: np.ndarray) -> pd.DataFrame:
-    """Pair glances at the same zone one to one, the longest overlap first. A row for each pair, and each one left.
+    """Pair glances at the same zone one to one, for the most overlap in all. A row for each pair, and each one left.
 
     A glance that lies mostly in labelled frames was given, not found, and is left out with its partner.
     """
-    overlaps = []
-    starts_s, ends_s, areas = (ours[name].to_numpy() for name in ("start_s", "end_s", "area"))
-    for row, glance in enumerate(theirs.itertuples()):
-        for other in range(
-            np.searchsorted(ends_s, glance.start_s + 1e-6), np.searchsorted(starts_s, glance.end_s - 1e-6)
-        ):
-            if areas[other] == glance.area:
-                overlaps.append((min(glance.end_s, ends_s[other]) - max(glance.start_s, starts_s[other]), row, other))
-    partner, taken = np.full(len(theirs), -1), np.zeros(len(ours), bool)
-    for _, row, other in sorted(overlaps, key=lambda each: -each[0]):
-        if partner[row] < 0 and not taken[other]:
-            partner[row], taken[other] = other, True
-    rows = [*range(len(theirs)), *[-1] * (~taken).sum()], [*partner, *np.flatnonzero(~taken)]
-    so_far = np.append(0, np.cumsum(labelled))
-    person, product = (
-        each.assign(given=so_far[each["last_frame"] + 1] - so_far[each["first_frame"]])
-        .eval("given = given / (last_frame + 1 - first_frame)")
-        .reset_index(drop=True)
-        .reindex(places)
-        .reset_index(drop=True)
-        for each, places in zip((theirs, ours), rows, strict=True)
-    )
+    partner = _partners(theirs, ours)
+    unpaired = np.setdiff1d(np.arange(len(ours)), partner)
+    person = _rows_or_blank(theirs, np.append(np.arange(len(theirs)), np.full(len(unpaired), -1)), labelled)
+    product = _rows_or_blank(ours, np.append(partner, unpaired), labelled)
     pairs = pd.DataFrame(
         {
             ZONE: person["area"].fillna(product["area"]),
@@ -145,13 +137,33 @@ def match_glances(theirs: pd.DataFrame, ours: pd.DataFrame, labelled: np.ndarray
         }
     )
     in_time = person["start_s"].fillna(product["start_s"]).sort_values(kind="stable").index
-    return pairs.loc[in_time][person["given"].fillna(product["given"]).loc[in_time] <= 0.5]
+    return pairs.loc[in_time][person["share_labelled"].fillna(product["share_labelled"]).loc[in_time] <= 0.5]
 
 
-def cohens_kappa(first: pd.Series, second: pd.Series) -> float:
-    """(p_o - p_e) / (1 - p_e), where p_e is the agreement that each coder's own shares would give by chance."""
-    chance = (first.value_counts(normalize=True) * second.value_counts(normalize=True)).sum()
-    return float(((first == second).mean() - chance) / (1 - chance)) if len(first) and chance < 1 else np.nan
+def _partners(theirs: pd.DataFrame, ours: pd.DataFrame) -> np.ndarray:
+    """For each of their glances the place of one of ours, or -1. Each has a column of its own that stands for none."""
+    starts_s, ends_s, areas = (ours[name].to_numpy() for name in ("start_s", "end_s", "area"))
+    gains = lil_array((len(theirs), len(ours) + len(theirs)))
+    for row, glance in enumerate(theirs.itertuples()):
+        gains[row, len(ours) + row] = 1
+        overlaps_s = np.minimum(glance.end_s, ends_s) - np.maximum(glance.start_s, starts_s)
+        for other in np.flatnonzero(overlaps_s > 1e-6):
+            if areas[other] == glance.area:
+                gains[row, other] = 1 + overlaps_s[other]
+    columns = min_weight_full_bipartite_matching(gains.tocsr(), maximize=True)[1]
+    return np.where(columns < len(ours), columns, -1)
+
+
+def _rows_or_blank(glances: pd.DataFrame, places: np.ndarray, labelled: np.ndarray) -> pd.DataFrame:
+    """The glances at these places, each with its `share_labelled`. The place -1 gives an empty row."""
+    shares = [labelled[first : last + 1].mean() for first, last in glances[["first_frame", "last_frame"]].to_numpy()]
+    return glances.assign(share_labelled=np.array(shares)).reset_index(drop=True).reindex(places).reset_index(drop=True)
+
+
+def _kappa(frames: pd.DataFrame) -> float:
+    """Cohen's. It has no value unless the two codings name two zones between them."""
+    codes, zones = pd.factorize(pd.concat([frames[PERSON], frames[OURS]]))
+    return cohen_kappa_score(*codes.reshape(2, -1)) if len(zones) > 1 else np.nan
 
 
 def agreement_table(found: Comparison) -> pd.DataFrame:
@@ -164,12 +176,12 @@ def agreement_table(found: Comparison) -> pd.DataFrame:
         rows.append(
             {
                 "trip": trip or ALL_TRIPS,
-                "kappa": cohens_kappa(scored[PERSON], scored[OURS]),
+                "kappa": _kappa(scored),
                 "share_right": (scored[PERSON] == scored[OURS]).mean(),
                 "frames": len(scored),
                 "frames_left_out": len(frames) - len(scored),
                 "share_unknown": (scored[OURS] == UNKNOWN).mean(),
-                "kappa_where_known": cohens_kappa(known[PERSON], known[OURS]),
+                "kappa_where_known": _kappa(known),
                 **_glance_scores(glances),
             }
         )
@@ -212,7 +224,3 @@ def _measures(frames: pd.DataFrame, zones: list[str], thresholds: Thresholds) ->
     by_zone = by_area(timeline(frames, thresholds), dict.fromkeys(zones, False), summary).set_index("area")
     values = {("", name): summary[name] for name in _MEASURES}
     return pd.Series(values | by_zone[list(AREA_MEASURES)].astype(float).stack().to_dict())
-
-
-def _letters(name: str) -> str:
-    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())

@@ -19,6 +19,7 @@ _AS_WRITTEN = "dgaze_st_fingerprint"
 def write_eaf(path: Path, trip: Trip, tiers: Mapping[str, pd.DataFrame]) -> None:
     """Each tier is a table of glances: `area`, `start_s`, `end_s`. The video is linked if it is one file."""
     document = Eaf(author="dgaze_st")
+    document.adocument["DATE"] = "1970-01-01T00:00:00+00:00"  # The same glances give the same file.
     document.remove_tier("default")
     if len(files := Recording.of(trip.driver_video).files) == 1 and files[0].is_file():
         kind = "video/mp4" if files[0].suffix.lower() == ".mp4" else "video/*"

@@ -43,7 +43,7 @@ def advice(study: LabelledStudy, driver: str) -> tuple[str, bool]:
 def _recent_change(study: LabelledStudy, driver: str) -> float | None:
     """The share of the driver's frames whose zone their last labels changed. None while there are too few."""
     labels = np.unique(study.examples_of(driver)["label"])
-    if len(labels) < _SPREAD_FIRST + _RECENT or (pool := _pool(study, driver, _POOL)).empty:
+    if len(labels) < _SPREAD_FIRST + _RECENT or (pool := study.sample(driver, _POOL)).empty:
         return None
     before, now = study.model_without(driver, labels[-_RECENT:]), study.model(driver)
     if not (before and now):
@@ -98,15 +98,12 @@ def _points(study: LabelledStudy, frames: pd.DataFrame, driver: str) -> np.ndarr
 
 
 def _pool(study: LabelledStudy, driver: str, size: int) -> pd.DataFrame:
-    """Frames at even steps through the driver's trips, but for those that were asked about already."""
-    skipped, parts = _unanswered(study, driver), []
-    for place in study.places_of(driver):
-        trip = study.trips[place]
-        free = (trip.seen | trip.closed) & (study.label_rows[place] == NO_LABEL)
-        free[skipped.loc[skipped["trip"] == place, "frame"]] = False
-        parts.append(pd.DataFrame({"trip": place, "frame": np.flatnonzero(free)}))
-    frames = pd.concat(parts)
-    return frames.iloc[np.linspace(0, len(frames) - 1, min(size, len(frames))).round().astype(int)]
+    """The frames to choose from: none that was asked about already."""
+    skipped = _unanswered(study, driver)
+    asked = {place: study.label_rows[place] != NO_LABEL for place in study.places_of(driver)}
+    for place, frame in skipped.to_numpy():
+        asked[place][frame] = True
+    return study.sample(driver, size, asked)
 
 
 def _unanswered(study: LabelledStudy, driver: str) -> pd.DataFrame:

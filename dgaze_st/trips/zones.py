@@ -1,15 +1,16 @@
 """The user's own zones, learned from a few labels: a classifier for each driver, then a steady path through time."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
 from dgaze_st.core.choices import Thresholds
 from dgaze_st.core.tables import ZONE
 from dgaze_st.trips.results import Zones
-from dgaze_st.trips.timing import steady_path
+from dgaze_st.trips.timing import frame_durations_s, steady_path
 from dgaze_st.trips.zone_cues import ANGLE_CUES, FEATURE_COUNT, Cues, Features, study_features
 from dgaze_st.trips.zone_labels import NO_LABEL, label_of_frames, zone_names, zones_on_road
 from dgaze_st.trips.zone_model import ZoneModel, fit_model
@@ -22,6 +23,11 @@ _OTHER_DRIVERS_COUNT = 40
 """All other drivers' labels count as this many, divided by one more than the number of the driver's own."""
 _FOLDS = 8
 _FEWEST_TO_SCORE = 8
+_SCORED_FRAMES = 1000
+_POWERS, _LOG_POWER_SD = np.geomspace(0.02, 4, 30), 0.5
+"""The inverse temperatures that are weighed, and the prior on them."""
+_SLIPS = 0.02
+"""The share of labels that are taken to be slips of the hand."""
 _NEVER = 1e9
 
 
@@ -41,6 +47,15 @@ class LabelledStudy:
 
     def examples_of(self, driver: str) -> pd.DataFrame:
         return self.examples[self.examples["driver"] == driver]
+
+    def sample(self, driver: str, size: int, without: Mapping[int, np.ndarray] | None = None) -> pd.DataFrame:
+        """`trip` and `frame` at even steps through the driver's trips. `without` marks frames to leave out, by trip."""
+        parts = []
+        for place in self.places_of(driver):
+            usable = (self.trips[place].seen | self.trips[place].closed) & ~(without[place] if without else np.False_)
+            parts.append(pd.DataFrame({"trip": place, "frame": np.flatnonzero(usable)}))
+        frames = pd.concat(parts)
+        return frames.iloc[np.linspace(0, len(frames) - 1, min(size, len(frames))).round().astype(int)]
 
     def inputs(self, frames: pd.DataFrame, driver: str) -> np.ndarray:
         """For this driver's classifier, from rows of `trip` and `frame`. Of other drivers it gets only the angles."""
@@ -115,6 +130,7 @@ def trip_zones(study: LabelledStudy, place: int, thresholds: Thresholds, accurac
         costs, known = 1 - chances, wanted | (given >= 0)
         costs[given >= 0] = _NEVER * (np.arange(len(study.zones)) != given[given >= 0, None])
         if trip.continuous:
+            costs *= frame_durations_s(trip.times_s)[:, None]
             codes[known] = steady_path(trip.times_s, known, costs[known], thresholds)
         else:
             codes[known] = costs[known].argmin(axis=1)
@@ -131,17 +147,32 @@ def label_count(study: LabelledStudy, driver: str) -> int:
 
 
 def held_out_accuracy(study: LabelledStudy, driver: str) -> float | None:
-    """The share of the driver's frames that are coded right, judged by cross-validation on the labels."""
-    own = _thinned(study.examples_of(driver), _MOST_OWN_EXAMPLES)
+    """The share of the driver's frames that get the right zone, as estimated from held-out labels.
+
+    Suggested frames are the hardest, so the share of held-out labels that come out right is far too low. Instead they
+    show how far the classifier's confidence can be trusted (temperature scaling), and that is averaged over all frames.
+    """
+    own, model = _thinned(study.examples_of(driver), _MOST_OWN_EXAMPLES), study.model(driver)
     labels = own["label"].unique()
-    if len(labels) < _FEWEST_TO_SCORE:
+    frames = study.sample(driver, _SCORED_FRAMES)
+    if len(labels) < _FEWEST_TO_SCORE or model is None or frames.empty:
         return None
-    inputs, right = study.inputs(own, driver), np.zeros(len(own))
+    inputs, held_out = study.inputs(own, driver), np.zeros((len(own), len(study.zones)))
     for fold in (labels[first::_FOLDS] for first in range(_FOLDS)):
-        if model := study.model_without(driver, fold):
+        if without := study.model_without(driver, fold):
             rows = own["label"].isin(fold).to_numpy()
-            right[rows] = model.probabilities(inputs[rows]).argmax(axis=1) == own["zone"][rows]
-    return float(np.average(right, weights=own["count"]))
+            held_out[rows] = without.probabilities(inputs[rows])
+    truth = (np.arange(len(own)), own["zone"].to_numpy())
+    counts = own["count"].to_numpy() * (held_out[truth] > 0)  # A zone's only label cannot be found without it.
+    chances = np.array([_sharpened(held_out, power)[truth] for power in _POWERS])
+    log_likelihoods = np.log((1 - _SLIPS) * chances + _SLIPS / len(study.zones)) @ counts
+    belief = softmax(log_likelihoods - (np.log(_POWERS) / _LOG_POWER_SD) ** 2 / 2)
+    everywhere = model.probabilities(study.inputs(frames, driver))
+    return float(belief @ [_sharpened(everywhere, power).max(axis=1).mean() for power in _POWERS])
+
+
+def _sharpened(probabilities: np.ndarray, power: float) -> np.ndarray:
+    return softmax(power * np.log(probabilities + 1e-9), axis=1)
 
 
 def _thinned(examples: pd.DataFrame, most: int) -> pd.DataFrame:
