@@ -21,8 +21,12 @@ _FRONT_ROW_OFF_CENTRE, _AIMED_SHARE = 0.85, 0.2
 """The same, where the other is nearer the picture's middle by this share of its width."""
 _NAMED_SEAT = 0.35
 """The same, for someone who sits alone on the side that the user has named."""
+_BESIDE_EDGE = 0.4
+"""The same, where the other is at the edge, and so nearer the lens."""
+MIDDLE = 0.1
+"""Someone within this share of the picture's width from its middle may be in either seat."""
 _EDGE_FACES = 0.5
-_SIDES = {Seat.LEFT: -1, Seat.RIGHT: 1}
+_SIDES: dict[Seat | None, int] = {Seat.LEFT: -1, Seat.RIGHT: 1}
 _QUESTION_PX = 960
 _AMBER = (255, 190, 0)
 
@@ -32,23 +36,26 @@ def at_edge(box: Square, picture: Picture) -> bool:
     return min(box.x, picture.width - box.x) < _EDGE_FACES * box.side
 
 
-def on_seats_side(box: Square, picture: Picture, seat: Seat | None) -> bool:
-    return seat in _SIDES and _SIDES[seat] * (box.x - picture.width / 2) > 0
+def towards_seat(box: Square, picture: Picture, seat: Seat | None) -> float:
+    """How far the face is from the picture's middle, towards the side that the user has named, in picture widths."""
+    return _SIDES.get(seat, 0) * (box.x / picture.width - 0.5)
 
 
 def possible_drivers(boxes: Sequence[Square], picture: Picture, seat: Seat | None) -> list[Square]:
     """Those who are neither at the edge nor in the back, the likeliest first. Someone who is alone always is one."""
-    inside = [box for box in boxes if on_seats_side(box, picture, seat) or not at_edge(box, picture)] or list(boxes)
-    if not inside:
+    if not boxes:
         return []
+    least_px = _BESIDE_EDGE * max(box.side for box in boxes)
+    inside = [box for box in boxes if towards_seat(box, picture, seat) > 0 or not at_edge(box, picture)]
+    inside = inside if any(box.side >= least_px for box in inside) else list(boxes)
     largest = max(inside, key=lambda box: box.side)
     front = [box for box in inside if not _in_the_back(box, largest, picture)]
     if seat not in _SIDES:
         return sorted(front, key=lambda box: -box.side)
-    if not any(on_seats_side(box, picture, seat) for box in front):
-        named = [box for box in inside if on_seats_side(box, picture, seat)]
+    if all(towards_seat(box, picture, seat) < -MIDDLE for box in front):
+        named = [box for box in inside if towards_seat(box, picture, seat) > 0]
         front += [box for box in named if box.side >= _NAMED_SEAT * largest.side]
-    return sorted(front, key=lambda box: (at_edge(box, picture), -_SIDES[seat] * box.x))
+    return sorted(front, key=lambda box: (at_edge(box, picture), -towards_seat(box, picture, seat)))
 
 
 def _in_the_back(box: Square, largest: Square, picture: Picture) -> bool:

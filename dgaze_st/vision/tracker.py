@@ -15,7 +15,15 @@ from dgaze_st.core.choices import Seat
 from dgaze_st.vision.crops import Square
 from dgaze_st.vision.face import Face, FaceFinder
 from dgaze_st.vision.picture import Picture
-from dgaze_st.vision.seats import FRONT_ROW, at_edge, draw_question, find_drivers, on_seats_side, possible_drivers
+from dgaze_st.vision.seats import (
+    FRONT_ROW,
+    MIDDLE,
+    at_edge,
+    draw_question,
+    find_drivers,
+    possible_drivers,
+    towards_seat,
+)
 
 _CONFIRM_INTERVAL_S = 0.5
 _LONGEST_UNCONFIRMED_S = 3.0
@@ -24,6 +32,8 @@ _JUST_LOST_S = 1.0
 """For this long, every frame is searched. Later ones are searched at intervals, and when the picture changes."""
 _SEARCH_INTERVAL_S = 0.19
 _THOROUGH_INTERVAL_S = 2.0
+_EMPTY_SEAT_PATIENCE = 2.5
+"""Once the seat has long been empty, both intervals are this many times as long."""
 _SUDDEN_CHANGE = 6
 """The mean change of a thumbnail's grey levels from one frame to the next."""
 _SMALL_FACE_SHARE = 0.13
@@ -54,6 +64,11 @@ class _Driver:
     """The surveys in which someone else could have been the driver."""
     contested_at_first: bool = False
 
+    @property
+    def in_doubt(self) -> bool:
+        """A passenger who joins a driver is no cause for doubt, unless the driver was hardly ever alone."""
+        return self.contested >= (0.3 if self.contested_at_first else 0.9) * max(self.surveys, 1)
+
 
 class DriverTracker:
     """Give it the frames of one clip in order. `seat` is None where the user has not said who drives."""
@@ -77,15 +92,11 @@ class DriverTracker:
         return bool(self._others)
 
     def question(self, finished: bool) -> np.ndarray | None:
-        """A picture to ask the user with, if two people could each be the driver.
-
-        A passenger who joins a driver is no reason to ask, unless the driver was hardly ever alone.
-        """
+        """A picture to ask the user with, if two people could each be the driver."""
         driver = self._driver
-        if self._seat or driver is None or not (finished or driver.surveys >= _ENOUGH_SURVEYS):
-            return None
-        together = driver.contested / max(driver.surveys, 1)
-        return self._question if together >= (0.3 if driver.contested_at_first else 0.9) else None
+        return (
+            self._question if driver and driver.in_doubt and (finished or driver.surveys >= _ENOUGH_SURVEYS) else None
+        )
 
     def update(self, picture: Picture, time_s: float) -> Face | None:
         self._started_s = min(self._started_s, time_s)
@@ -120,14 +131,8 @@ class DriverTracker:
     def _follow(self, picture: Picture, driver: _Driver, before: Square, time_s: float) -> Face | None:
         face = self._finder.follow(picture, before)
         steady = face.trusted and before.distance(face.box) < _JUMP_FACES and _same_size(before, face.box, 1.2)
-        if (
-            steady
-            and time_s - self._confirmed_s < _CONFIRM_INTERVAL_S
-            and (
-                self._finder.knows_faces
-                or _likeness(_appearance(picture, face.box), driver.appearances[-1]) >= _UNCHANGED
-            )
-        ):
+        likeness = 1 if self._finder.knows_faces else _likeness(_appearance(picture, face.box), driver.appearances[-1])
+        if steady and likeness >= _UNCHANGED and time_s - self._confirmed_s < _CONFIRM_INTERVAL_S:
             return face
         if found := self._finder.detect_near(picture, face.box if steady else before):
             self._confirmed_s = time_s
@@ -139,7 +144,6 @@ class DriverTracker:
             return None
         if self._finder.knows_faces:
             return face
-        likeness = _likeness(_appearance(picture, face.box), driver.appearances[-1])
         return Face(face.box, trusted=False) if likeness >= _STILL_A_FACE else None
 
     def _search(self, picture: Picture, time_s: float) -> Face | None:
@@ -147,11 +151,14 @@ class DriverTracker:
         before, self._thumbnail = self._thumbnail, picture.grey(self._thumbnail.shape[::-1])
         changed = cv2.absdiff(before, self._thumbnail).mean() > _SUDDEN_CHANGE
         lost_s = time_s - (driver.seen_s if driver else self._started_s)
-        if not (changed or lost_s < _JUST_LOST_S or time_s - self._searched_s >= _SEARCH_INTERVAL_S):
+        patience = 1 if lost_s < _NEW_SEAT_S else _EMPTY_SEAT_PATIENCE
+        if not (changed or lost_s < _JUST_LOST_S or time_s - self._searched_s >= patience * _SEARCH_INTERVAL_S):
             return None
         self._searched_s = time_s
         smallest_px = 0.7 * driver.seats[-1].side if driver else _SMALL_FACE_SHARE * min(self._size)
-        if time_s - self._searched_thoroughly_s >= _THOROUGH_INTERVAL_S or (changed and lost_s < _JUST_LOST_S):
+        if time_s - self._searched_thoroughly_s >= patience * _THOROUGH_INTERVAL_S or (
+            changed and lost_s < _JUST_LOST_S
+        ):
             self._searched_thoroughly_s, smallest_px = time_s, smallest_px if lost_s < _NEW_SEAT_S and driver else 0
         if driver is None:
             face = next(iter(find_drivers(picture, self._finder, self._seat, smallest_px)), None)
@@ -200,18 +207,18 @@ class DriverTracker:
         self._others += [each for each in others if not any(_same_seat(known, each) for known in self._others)]
         possible = possible_drivers([box, *others], picture, self._seat)
         opening = time_s - driver.since_s <= _OPENING_S
-        if (best := possible[0]) != box:
-            sides = [on_seats_side(each, picture, self._seat) for each in (best, *driver.seats)]
-            at_the_edge = box not in possible and all(at_edge(each, picture) for each in driver.seats)
-            if (sides[0] and not any(sides[1:])) or at_the_edge or (opening and sides[0]):
-                return others[best]
         driver.surveys += 1
         if rival := next((each for each in possible if each != box), None):
             driver.contested += 1
             driver.contested_at_first |= opening
             if self._question is None and not self._seat:
                 self._question = draw_question(picture, [box, rival])
-        return None
+        if (best := possible[0]) == box:
+            return None
+        at_the_edge = box not in possible and all(at_edge(each, picture) for each in driver.seats)
+        wrong_side = all(towards_seat(each, picture, self._seat) < -MIDDLE for each in driver.seats)
+        named = towards_seat(best, picture, self._seat) > 0 and (wrong_side or driver.in_doubt)
+        return others[best] if at_the_edge or named else None
 
 
 def _appearance(picture: Picture, box: Square, wider: float = 1) -> np.ndarray:

@@ -147,6 +147,7 @@ AT_EDGE, IN_THE_BACK, BEHIND = Square(8, 50, 45), Square(110, 40, 15), Square(17
         ([(5, [LEFT, IN_THE_BACK])], LEFT),
         ([(5, [MIDDLE, BEHIND])], MIDDLE),
         ([(5, [AT_EDGE])], AT_EDGE),
+        ([(5, [AT_EDGE, IN_THE_BACK])], AT_EDGE),
     ],
 )
 def test_the_user_is_asked_only_if_two_people_could_each_be_the_driver(scenes, driver):
@@ -171,7 +172,13 @@ def test_a_passenger_who_sat_down_first_is_not_the_driver():
     assert 3 <= tracker.others_until_s < 5
 
 
-def test_an_empty_seat_is_searched_five_times_a_second():
+def test_a_face_at_the_window_does_not_unseat_a_driver_in_the_middle():
+    driver = Square(108, 50, 30)
+    box, tracker = Scripted().play([(20, [driver]), (5, [driver, LEFT])], Seat.LEFT)
+    assert (box, tracker.others_until_s) == (driver, -np.inf)
+
+
+def test_an_empty_seat_is_searched_less_and_less():
     finder = Scripted()
-    assert finder.play([(60, []), (0.2, [LEFT])])[0] == LEFT
-    assert finder.searches == pytest.approx(25 + 59 * 5, abs=5)
+    assert finder.play([(60, []), (0.5, [LEFT])])[0] == LEFT
+    assert finder.searches == pytest.approx(25 + 9 * 5 + 50 * 25 / 12, abs=5)
