@@ -3,6 +3,7 @@
 import os
 import sys
 import webbrowser
+from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
@@ -53,8 +54,7 @@ def label(folder: PathLike, *, port: int = 0, browser: bool = True) -> None:
     except Timeout as error:
         raise UserError(f"Another 'dgaze-st label' is open on {folder}. Use its page, or end it first.") from error
     with lock, refreshing(analysis.folder) as on_change:
-        session = Session(analysis.folder, *_measured(analysis), _given(analysis), analysis.request, on_change)
-        serve(session, port, announce)
+        serve(open_session(analysis, on_change), port, announce)
     say(f"Report: {Path(folder, REPORT)}")
 
 
@@ -81,6 +81,10 @@ def suggest_labels(folder: PathLike, count: int) -> pd.DataFrame:
             say(said[0])
     say(f"Wrote {len(suggestions)} moments to {path}. Add a column zone, and give the table to apply --labels.")
     return suggestions
+
+
+def open_session(analysis: Analysis, on_change: Callable[[], None]) -> Session:
+    return Session(analysis.folder, *_measured(analysis), _given(analysis), analysis.request, on_change)
 
 
 def _measured(analysis: Analysis) -> tuple[list[MeasuredTrip], list[Features]]:
