@@ -173,7 +173,12 @@ def transitions(timed: pd.DataFrame, thresholds: Thresholds) -> pd.DataFrame:
     glances = stays(timed, "area")
     pairs = pd.DataFrame({"from_area": glances["area"].shift(), "to_area": glances["area"]})
     seen = glances["start_s"] - glances["end_s"].shift() <= thresholds.longest_gap_s + INSTANT_S
-    table = pairs[seen].groupby(["from_area", "to_area"]).size().reset_index(name="count")
+    table = (
+        pairs[seen & (pairs["from_area"] != pairs["to_area"])]
+        .groupby(["from_area", "to_area"])
+        .size()
+        .reset_index(name="count")
+    )
     return table.assign(share=table["count"] / table.groupby("from_area")["count"].transform("sum"))
 
 

@@ -79,7 +79,7 @@ def test_the_tables_by_area_and_of_transitions_worked_by_hand():
     st.integers(0, 999),
 )
 def test_the_figures_agree_with_each_other_and_segments_add_up_to_the_trip(looks, middle_s, seed):
-    looks = [(AHEAD, 40), *looks, ("left", 1), (AHEAD, 1)]
+    looks = [(AHEAD, 20), ("no_face", 0.8), (AHEAD, 19.2), *looks, ("left", 1), (AHEAD, 1)]
     end_s = sum(round(25 * seconds) for _, seconds in looks) / 25
     halves = pd.DataFrame({"trip": "trip", "segment": ["a", "b"], "start_s": [0, middle_s], "end_s": [middle_s, end_s]})
     result = coded(*looks, noise_deg=3, seed=seed, options={"segments": halves})
@@ -89,6 +89,7 @@ def test_the_figures_agree_with_each_other_and_segments_add_up_to_the_trip(looks
         assert table.query("not on_road")[column].sum() == pytest.approx(summary["eyes_off_road_s"], abs=0.01)
     assert areas["percent"][0] == pytest.approx(summary["percent_road_centre"], abs=0.01)
     assert summary["mean_glance_s"] * summary["off_road_glances"] == pytest.approx(summary["eyes_off_road_s"], abs=0.01)
+    assert result.tables.tidy["transitions"].query("from_area == to_area").empty
     unseen_s = summary["duration_s"] - summary["known_s"] + found["bridged_s"].sum()
     assert summary["share_unknown"] * summary["duration_s"] == pytest.approx(unseen_s, abs=0.01)
     for name in ("frames", "duration_s", "known_s"):
