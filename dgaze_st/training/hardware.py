@@ -1,7 +1,5 @@
 """Where, and in what precision, a network trains."""
 
-import ctypes
-import platform
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from functools import cache
@@ -14,14 +12,10 @@ from dgaze_st.core.choices import Precision
 from dgaze_st.core.console import say
 from dgaze_st.training.fusion import FusedAdam, fuse_batch_norms
 
-_MALLOPT_MB = {-1: 256, -2: 64, -3: 32}
-"""M_TRIM_THRESHOLD, M_TOP_PAD and M_MMAP_THRESHOLD."""
-
 
 @contextmanager
 def training_scope(precision: str, batch_size: int) -> Iterator[None]:
     """Networks that are built inside take this precision, and are mirrored over the machine's GPUs."""
-    _keep_freed_memory()
     outer = keras.config.dtype_policy()
     if precision == Precision.MIXED and has_bfloat16():
         keras.config.set_dtype_policy("mixed_bfloat16")
@@ -70,13 +64,6 @@ def _compute_capabilities() -> list[float]:
 
 def gpu_names() -> list[str]:
     return [name for name in keras.distribution.list_devices() if name.startswith("gpu")]
-
-
-def _keep_freed_memory() -> None:
-    """glibc hands a step's tensors back to the system, and then spends up to 40% of the next step on page faults."""
-    if platform.libc_ver()[0] == "glibc":
-        for option, megabytes in _MALLOPT_MB.items():
-            ctypes.CDLL(None).mallopt(option, megabytes << 20)
 
 
 def _mirrored(batch_size: int) -> Any:
