@@ -64,7 +64,7 @@ def analyse(analysis: Analysis, workers: Workers, table: Path | None = None) -> 
             tables[each.trip.name] = each
             if not opened:
                 say(headline(each))
-        keep_labels(staging, labels)
+        keep_labels(staging, labels, out)
         analysis = replace(analysis, errors={name: errors[name] for name in order if name in errors})
         return analysis, _publish(analysis, tables, staging)
 
