@@ -12,15 +12,15 @@ _USUAL_LID_GAP, _USUAL_FRAMES = 0.26, 2
 """Most people's open eyes. They count as this many frames of the person's own, and so matter for a few photos."""
 _NARROWEST_OPEN_GAP = 0.14
 """Lids that are narrower even than this nearly all the time are closed, not this person's way of looking."""
-_CLOSED_SHARE = 0.66
-_LONG_CLOSED_SHARE = 0.56
+_CLOSED_SHARE = 0.68
+_LONG_CLOSED_SHARE = 0.58
 """Lids that stay between the two for longer than a blink belong to a look downwards."""
 _TURNED_CLOSED_SHARE = 0.4
 """The same, while the head is lowered or turned aside, when open lids look narrow too."""
 _LOWERED_HEAD_DEG, _HEAD_ASIDE_DEG = 25, 22
 _FLICKER_S = 0.1
 _FLAT_DETAIL = 0.005
-_LENS_DETAIL = ((0.3, 0.5, 0.72, 0.8), (0.1, 0.04, 0.025, _FLAT_DETAIL))
+_LENS_DETAIL = ((0.3, 0.5, 0.6, 0.72), (0.1, 0.04, 0.025, _FLAT_DETAIL))
 """Shades, and the least detail that an eye shows at each. Eyes in shadow are dark too, but not flat."""
 _MOST_GLARE = 0.5
 _HIDDEN_WINDOW = pd.Timedelta(seconds=1)
