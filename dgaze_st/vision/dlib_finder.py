@@ -34,7 +34,7 @@ _INNER = slice(17, 68)
 _NOSE_TIP = 30
 _EYE_CORNERS = np.array([(42, 45), (36, 39)])
 _LIDS = np.array([[(43, 47), (44, 46)], [(37, 41), (38, 40)]])
-_LID_GAPS = ((0.07, 0.6), (0, 0.68))
+_LID_GAPS = ((0.06, 0.6), (0, 0.66))
 """As fitted, and as they are: dlib's lids never quite meet."""
 # fmt: off
 _MIRRORED = [

@@ -6,7 +6,7 @@ import pandas as pd
 from dgaze_st.core.tables import HEAD_POSE, OK
 from dgaze_st.vision.observation import BLINK, EYES_CLOSED, EYES_HIDDEN, HEAD_TURNED
 
-LONGEST_BLINK_S = 0.5
+_SHORTEST_BLINK_S, LONGEST_BLINK_S = 0.05, 0.5
 _OPEN_QUANTILE = 0.8
 _USUAL_LID_GAP, _USUAL_FRAMES = 0.26, 2
 """Most people's open eyes. They count as this many frames of the person's own, and so matter for a few photos."""
@@ -14,9 +14,11 @@ _NARROWEST_OPEN_GAP = 0.14
 """Lids that are narrower even than this nearly all the time are closed, not this person's way of looking."""
 _CLOSED_SHARE = 0.68
 _LONG_CLOSED_SHARE = 0.58
-"""Lids that stay between the two for longer than a blink belong to a look downwards."""
+"""Lids that stay between the two for longer than a blink belong to a look downwards, and for less to noise."""
 _TURNED_CLOSED_SHARE = 0.4
-"""The same, while the head is lowered or turned aside, when open lids look narrow too."""
+"""The same, in a squint and while the head is lowered or turned aside, when open lids look narrow too."""
+_NARROW_SHARE = 0.8
+"""Through a squint, lids hover under this, and must not count as a blink each time that they dip a little."""
 _LOWERED_HEAD_DEG, _HEAD_ASIDE_DEG = 25, 22
 _FLICKER_S = 0.1
 _FLAT_DETAIL = 0.005
@@ -55,15 +57,16 @@ def judge_eyes(rows: pd.DataFrame) -> pd.Series:
         shares[places] = lid_shares(rows[["lid_gap"]].iloc[places].assign(status=status[places]))
         head_deg[places] -= pd.DataFrame(head_deg[places]).median().to_numpy()
     turned = (head_deg[:, 0] < -_LOWERED_HEAD_DEG) | (np.abs(head_deg[:, 1]) > _HEAD_ASIDE_DEG)
-    narrowed = judged & (status == OK) & (shares < np.where(turned, _TURNED_CLOSED_SHARE, _CLOSED_SHARE))
-    times_s = rows["time_s"].to_numpy(float)
+    limits, times_s = np.where(turned, _TURNED_CLOSED_SHARE, _CLOSED_SHARE), rows["time_s"].to_numpy(float)
+    shares[~judged | (status != OK)] = np.nan
     for places in clips:
-        for closure, seconds in _closures(narrowed[places], times_s[places]):
-            closure = places[closure]
-            if seconds <= LONGEST_BLINK_S:
-                status[closure] = BLINK
-            elif np.median(shares[closure]) < _LONG_CLOSED_SHARE:
-                status[closure] = EYES_CLOSED
+        for squint, seconds in _spells(shares[places] < _NARROW_SHARE, times_s[places]):
+            if seconds > 2 * LONGEST_BLINK_S and np.median(shares[places[squint]]) >= _LONG_CLOSED_SHARE:
+                limits[places[squint]] = _TURNED_CLOSED_SHARE
+        for closure, seconds in _spells(shares[places] < limits[places], times_s[places]):
+            as_long_as_a_blink = seconds == 0 or _SHORTEST_BLINK_S <= seconds <= LONGEST_BLINK_S
+            if as_long_as_a_blink or np.median(shares[places[closure]]) < _LONG_CLOSED_SHARE:
+                status[places[closure]] = BLINK if seconds <= LONGEST_BLINK_S else EYES_CLOSED
     return pd.Series(status, rows.index, dtype="str")
 
 
@@ -78,14 +81,14 @@ def _hidden(clip: pd.DataFrame) -> np.ndarray:
     return blank.to_numpy() | dark.to_numpy()
 
 
-def _closures(narrowed: np.ndarray, times_s: np.ndarray) -> list[tuple[np.ndarray, float]]:
-    """The places of each closure's frames, and how long it lasts. A flicker of the lids does not end one."""
+def _spells(narrowed: np.ndarray, times_s: np.ndarray) -> list[tuple[np.ndarray, float]]:
+    """The places of each spell of narrowed lids, and how long it lasts: 0 for photos. A flicker of the lids does not end one."""
     places = np.flatnonzero(narrowed)
     if not len(places) or len(times_s) < 2 or np.isnan(times_s).any():
         return [(places, 0)]
     step_s = float(np.median(np.diff(times_s)))
-    closures = np.split(places, np.flatnonzero(np.diff(times_s[places]) > step_s + _FLICKER_S) + 1)
-    return [(each, round(times_s[each[-1]] - times_s[each[0]] + step_s, 3)) for each in closures]
+    spells = np.split(places, np.flatnonzero(np.diff(times_s[places]) > step_s + _FLICKER_S) + 1)
+    return [(each, round(times_s[each[-1]] - times_s[each[0]] + step_s, 3)) for each in spells]
 
 
 def _groups(rows: pd.DataFrame, columns: list[str]) -> list[np.ndarray]:

@@ -48,20 +48,25 @@ def test_a_long_look_down_is_no_closure(share, pitch_deg):
     assert set(judge_eyes(rows)) == {"ok"}
 
 
+def test_a_squint_is_no_string_of_blinks():
+    shares = [1] * 100 + [0.75, 0.75, 0.75, 0.75, 0.6] * 8 + [0.2] * 3 + [1] * 50
+    assert judge_eyes(trip(np.multiply(shares, 0.3))).value_counts()["blink"] == 3
+
+
 def test_a_passing_reflection_does_not_show_the_eyes_behind_sunglasses():
     detail = [0.01] * 20 + [0.08] * 2 + [0.01] * 20 + [0.05] * 40
     rows = trip([0.1] * 42 + [0.3] * 40, eye_detail=detail, eye_shade=[0.4] * 42 + [1] * 40)
     assert list(judge_eyes(rows)) == ["eyes_hidden"] * 42 + ["ok"] * 40
 
 
-def statuses(images, finder):
-    seen = [observe(each, find_drivers(each, finder, None)[0], finder) for each in map(Picture.of, images)]
+def statuses(images, finder, times=1):
+    seen = [observe(each, find_drivers(each, finder, None)[0], finder) for each in map(Picture.of, images)] * times
     rows = pd.DataFrame([each.features for each in seen], columns=[*FEATURES, "time_s"])
     return list(judge_eyes(rows.assign(status=[each.status for each in seen])))
 
 
 def test_closed_eyes_in_photos(finder):
-    assert statuses([drawn()] * 5 + [drawn(lids=0)], finder) == ["ok"] * 5 + ["blink"]
+    assert statuses([drawn(), drawn(lids=0)], finder, 50) == ["ok", "blink"] * 50
 
 
 @pytest.mark.parametrize("lens", [(15, 15, 15), (70, 60, 50), (90, 140, 200)], ids=["black", "brown", "mirror"])
