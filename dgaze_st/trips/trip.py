@@ -146,7 +146,8 @@ def _judged_measures(
     learned: bool,
 ) -> tuple[dict[str, Any], list[Fault]]:
     """Of a segment from its start to its end, or with None of the whole trip."""
-    measures = summarise(timed, *segment_s or (0, timed["end_s"].iloc[-1]), thresholds)
+    start_s, end_s = segment_s or (0, timed["end_s"].iloc[-1])
+    measures = summarise(timed, start_s, end_s, thresholds)
     faults = [*shared, *find_faults(timed, measures, thresholds, learned, segment=segment_s is not None)]
     return judged(measures, faults) | seconds_by_class(timed), faults
 
