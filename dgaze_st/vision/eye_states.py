@@ -14,15 +14,16 @@ _NARROWEST_OPEN_GAP = 0.14
 """Lids that are narrower even than this nearly all the time are closed, not this person's way of looking."""
 _CLOSED_SHARE = 0.68
 _LONG_CLOSED_SHARE = 0.58
-"""Lids that stay between the two for longer than a blink belong to a look downwards, and for less to noise."""
+"""Lids between the two are closed only if they stay so for as long as a blink. Else the look is downwards."""
+_PHOTO_CLOSED_SHARE = 0.62
 _TURNED_CLOSED_SHARE = 0.4
-"""The same, in a squint and while the head is lowered or turned aside, when open lids look narrow too."""
+"""The limit in a squint and while the head is lowered or turned aside, when open lids look narrow too."""
 _NARROW_SHARE = 0.8
 """Through a squint, lids hover under this, and must not count as a blink each time that they dip a little."""
 _LOWERED_HEAD_DEG, _HEAD_ASIDE_DEG = 25, 22
 _FLICKER_S = 0.1
 _FLAT_DETAIL = 0.005
-_LENS_DETAIL = ((0.3, 0.5, 0.6, 0.72), (0.1, 0.04, 0.025, _FLAT_DETAIL))
+_LENS_DETAIL = ((0.3, 0.45, 0.55, 0.72), (0.1, 0.04, 0.02, _FLAT_DETAIL))
 """Shades, and the least detail that an eye shows at each. Eyes in shadow are dark too, but not flat."""
 _MOST_GLARE = 0.5
 _HIDDEN_WINDOW = pd.Timedelta(seconds=1)
@@ -64,8 +65,8 @@ def judge_eyes(rows: pd.DataFrame) -> pd.Series:
             if seconds > 2 * LONGEST_BLINK_S and np.median(shares[places[squint]]) >= _LONG_CLOSED_SHARE:
                 limits[places[squint]] = _TURNED_CLOSED_SHARE
         for closure, seconds in _spells(shares[places] < limits[places], times_s[places]):
-            as_long_as_a_blink = seconds == 0 or _SHORTEST_BLINK_S <= seconds <= LONGEST_BLINK_S
-            if as_long_as_a_blink or np.median(shares[places[closure]]) < _LONG_CLOSED_SHARE:
+            shut = np.median(shares[places[closure]]) < (_LONG_CLOSED_SHARE if seconds else _PHOTO_CLOSED_SHARE)
+            if shut or _SHORTEST_BLINK_S <= seconds <= LONGEST_BLINK_S:
                 status[places[closure]] = BLINK if seconds <= LONGEST_BLINK_S else EYES_CLOSED
     return pd.Series(status, rows.index, dtype="str")
 
@@ -82,10 +83,10 @@ def _hidden(clip: pd.DataFrame) -> np.ndarray:
 
 
 def _spells(narrowed: np.ndarray, times_s: np.ndarray) -> list[tuple[np.ndarray, float]]:
-    """The places of each spell of narrowed lids, and how long it lasts: 0 for photos. A flicker of the lids does not end one."""
+    """The places of each spell of narrowed lids, and how long it lasts: 0 for a photo. A flicker does not end one."""
     places = np.flatnonzero(narrowed)
     if not len(places) or len(times_s) < 2 or np.isnan(times_s).any():
-        return [(places, 0)]
+        return [(each, 0) for each in places[:, None]]
     step_s = float(np.median(np.diff(times_s)))
     spells = np.split(places, np.flatnonzero(np.diff(times_s[places]) > step_s + _FLICKER_S) + 1)
     return [(each, round(times_s[each[-1]] - times_s[each[0]] + step_s, 3)) for each in spells]
