@@ -59,14 +59,23 @@ def test_a_passing_reflection_does_not_show_the_eyes_behind_sunglasses():
     assert list(judge_eyes(rows)) == ["eyes_hidden"] * 42 + ["ok"] * 40
 
 
-def statuses(images, finder, times=1):
-    seen = [observe(each, find_drivers(each, finder, None)[0], finder) for each in map(Picture.of, images)] * times
+def observed(images, finder):
+    seen = [observe(each, find_drivers(each, finder, None)[0], finder) for each in map(Picture.of, images)]
     rows = pd.DataFrame([each.features for each in seen], columns=[*FEATURES, "time_s"])
-    return list(judge_eyes(rows.assign(status=[each.status for each in seen])))
+    return rows.assign(status=[each.status for each in seen])
 
 
-def test_closed_eyes_in_photos(finder):
-    assert statuses([drawn(), drawn(lids=0)], finder, 50) == ["ok", "blink"] * 50
+def statuses(images, finder):
+    return list(judge_eyes(observed(images, finder)))
+
+
+def test_a_drawn_drivers_blink(finder):
+    frames = observed([drawn(), drawn(lids=0)], finder).iloc[[0] * 50 + [1] * 3 + [0] * 50]
+    assert list(judge_eyes(frames.assign(time_s=np.arange(103) / 25))) == ["ok"] * 50 + ["blink"] * 3 + ["ok"] * 50
+
+
+def test_closed_eyes_in_a_single_photo(mesh):
+    assert statuses([drawn(lids=0)], mesh) == ["blink"]
 
 
 @pytest.mark.parametrize("lens", [(15, 15, 15), (70, 60, 50), (90, 140, 200)], ids=["black", "brown", "mirror"])
