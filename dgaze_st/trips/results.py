@@ -57,7 +57,7 @@ class Zones:
     frames: pd.DataFrame
     """For each frame its `zone` (missing where unknown), `on_road`, `confidence`, and whether it was `labelled`."""
     accuracy: float | None = None
-    """The share of held-out labels that came out right."""
+    """The share of the driver's frames that get the right zone, as estimated from held-out labels."""
     labels: int = 0
     notes: list[str] = field(default_factory=list)
     on_road: Mapping[str, bool] = field(default_factory=dict)

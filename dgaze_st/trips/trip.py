@@ -194,5 +194,5 @@ def _zone_faults(zones: Zones) -> list[Fault]:
         return []
     if zones.accuracy is None:
         return [Fault("fair" if zones.labels else "poor", "The zones are unchecked.")]
-    reason = f"Only {zones.accuracy:.0%} of held-out labels came out right."
+    reason = f"Held-out labels suggest that only {zones.accuracy:.0%} of frames get the right zone."
     return [Fault(grade, reason) for grade, least in _LEAST_ZONE_ACCURACY.items() if zones.accuracy < least][:1]
