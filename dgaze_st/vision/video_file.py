@@ -411,4 +411,5 @@ def _corrupt_frames(shown: np.ndarray, file_clock: Clock, format_name: str) -> f
 
 def _is_cut_transport_stream(container: av.container.InputContainer) -> bool:
     """Such a file states no length, but all its packets have one size."""
-    return container.format.name == "mpegts" and all(container.size % size for size in _TRANSPORT_PACKET_BYTES)
+    file_bytes = container.size or 0
+    return container.format.name == "mpegts" and all(file_bytes % size for size in _TRANSPORT_PACKET_BYTES)
