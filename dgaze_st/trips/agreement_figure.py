@@ -17,7 +17,7 @@ _SHOWN_S = 120
 
 def agreement_figure(found: Comparison, kappa: float) -> Figure:
     figure = new_figure(10, 6.4)
-    top, bottom = figure.subfigures(2, height_ratios=[5, 2])
+    top, bottom = np.ravel(figure.subfigures(2, height_ratios=[5, 2]))
     counts, (left, right) = confusion_matrix(found), top.subplots(1, 2)
     zones = dict.fromkeys([*counts.columns, *found.frames[PERSON], *found.frames[OURS]])
     colours = area_colours([zone for zone in zones if zone != UNKNOWN])
@@ -41,7 +41,15 @@ def _confusion(axes: Axes, counts: pd.DataFrame, kappa: float) -> None:
 def _durations(axes: Axes, glances: pd.DataFrame, colours: dict[str, str]) -> None:
     """A missed glance lies on the horizontal axis, and an invented one on the vertical."""
     pairs_s = glances[[f"{PERSON}_duration_s", f"{OURS}_duration_s"]].fillna(0).to_numpy()
-    axes.scatter(*pairs_s.T, s=22, c=glances[ZONE].map(colours).tolist() or None, alpha=0.7, clip_on=False, zorder=3)
+    axes.scatter(
+        pairs_s[:, 0],
+        pairs_s[:, 1],
+        22,
+        c=glances[ZONE].map(colours).tolist() or None,
+        alpha=0.7,
+        clip_on=False,
+        zorder=3,
+    )
     axes.axline((0, 0), (1, 1), color="0.75", linewidth=1)
     limits_s = (0, 1.05 * pairs_s.max(initial=1))
     title = ", ".join(f"{(glances['outcome'] == each).sum()} {each}" for each in (MATCHED, MISSED, INVENTED))

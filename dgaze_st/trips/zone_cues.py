@@ -12,12 +12,12 @@ import numpy as np
 import pandas as pd
 from sklearn.decomposition import PCA
 
-from dgaze_st.core.tables import EYE_FEATURES
+from dgaze_st.core.tables import ANGLES, EYE_FEATURES, HEAD_POSE
 from dgaze_st.trips.gaze import DIRECTION, HEAD_DIRECTION, estimate_gaze
 from dgaze_st.trips.measuring import read_appearance
 from dgaze_st.trips.results import MeasuredTrip, Request
 from dgaze_st.trips.timing import smooth
-from dgaze_st.vision.observation import BLINK, EYES_CLOSED, IRIS
+from dgaze_st.vision.observation import BLINK, CAMERA_DIRECTION, EYES_CLOSED, IRIS
 
 ANGLE_CUES = [*DIRECTION, *HEAD_DIRECTION]
 """The first features. They count from forward, and so mean the same for every driver."""
@@ -29,6 +29,7 @@ _SMALL_CUE_SD, _APPEARANCE_SD = 0.5, 3.0
 """An angle's standard deviation is 1. The appearance's is that of all its components together."""
 _APPEARANCE_SHARE = 0.4
 _LEAST_ANGLE_SD_DEG = 1.0
+_SAME_CAMERA_DEG = 6
 _MOST_SDS = 5
 _SAMPLE, _AT_ONCE = 4000, 20_000
 
@@ -43,6 +44,8 @@ class Cues:
     """`time_s`, `status` and `CUES`."""
     appearance: np.ndarray
     """Both eyes as small grey pictures; zeros where they were not seen."""
+    forward_deg: tuple[float, ...] = (0, 0, 0, 0)
+    """The angles to the camera from which `ANGLE_CUES` count."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,11 +71,13 @@ class Features:
 def trip_cues(measured: MeasuredTrip, folder: Path, request: Request) -> Cues:
     gaze = estimate_gaze(measured, request).frames
     frames = measured.frames.reindex(columns=["time_s", *_SMALL_CUES]).join(gaze[["status", *ANGLE_CUES]])
-    return Cues(measured.trip.name, measured.trip.driver, frames, read_appearance(folder))
+    head_deg = measured.frames[HEAD_POSE[:2]].to_numpy(float) + measured.frames[CAMERA_DIRECTION].to_numpy(float)
+    forward_deg = (np.hstack([gaze[ANGLES], head_deg]) - gaze[ANGLE_CUES]).apply(lambda each: each.dropna().median())
+    return Cues(measured.trip.name, measured.trip.driver, frames, read_appearance(folder), tuple(forward_deg))
 
 
 def study_features(cues: Sequence[Cues], smoothing_s: float) -> list[Features]:
-    by_trip = {}
+    by_trip: dict[str, Features] = {}
     for driver in {each.driver for each in cues}:
         own = [each for each in cues if each.driver == driver]
         by_trip |= {each.trip: each for each in _driver_features(own, smoothing_s)}
@@ -84,6 +89,7 @@ def _driver_features(trips: Sequence[Cues], smoothing_s: float) -> list[Features
     seen = frames[DIRECTION[0]].notna().to_numpy()
     blink, closed = ((frames["status"] == status).to_numpy() for status in (BLINK, EYES_CLOSED))
     cues = frames[CUES].astype(float)
+    cues[ANGLE_CUES] += np.repeat(_to_common_forward_deg(trips), [len(each.frames) for each in trips], axis=0)
     cues.loc[closed, DIRECTION] = cues.loc[closed, HEAD_DIRECTION].to_numpy()
     cues[_SMALL_CUES] -= cues[_SMALL_CUES].median()
     sds = cues[seen | closed].std()
@@ -102,6 +108,16 @@ def _driver_features(trips: Sequence[Cues], smoothing_s: float) -> list[Features
         masks = (seen[rows], blink[rows], closed[rows])
         found.append(Features(trip.trip, trip.driver, times_s, own, sds[ANGLE_CUES].to_numpy(), *masks, continuous))
     return found
+
+
+def _to_common_forward_deg(trips: Sequence[Cues]) -> np.ndarray:
+    """For each of a driver's trips, what to add to its angles so that they count from the driver's usual forward.
+
+    A small difference comes from what was looked at in the trip, and a large one from a camera that was moved.
+    """
+    forward_deg = pd.DataFrame([each.forward_deg for each in trips])
+    apart_deg = (forward_deg - forward_deg.median()).fillna(0).to_numpy()
+    return apart_deg * (np.linalg.norm(apart_deg[:, : len(DIRECTION)], axis=1, keepdims=True) < _SAME_CAMERA_DEG)
 
 
 def _with_appearance(cues: np.ndarray, eyes: np.ndarray, seen: np.ndarray) -> np.ndarray:

@@ -1,5 +1,7 @@
 """Zones on made-up cues: a driver who looks at three places, each for a second in turn."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -47,6 +49,14 @@ def test_one_label_a_zone_codes_the_trip_the_drivers_other_trips_and_a_new_drive
     assert np.flatnonzero(found["a"].frames["labelled"]).tolist() == [5, 15, 45]
     assert [found[trip].labels for trip in "abc"] == [3, 3, 0]
     assert "other drivers" in found["c"].notes[0]
+
+
+def test_trips_share_a_forward_direction_unless_the_camera_was_moved():
+    trips = [replace(cues(str(right)), forward_deg=(0, right, 0, 0)) for right in (10, 10, 14, 40, 9)]
+    trips[1] = replace(trips[1], trip="again")
+    features = study_features(trips, 0)
+    shifts_deg = [(each.values[0, 1] - features[0].values[0, 1]) * each.angle_sds_deg[1] for each in features]
+    assert shifts_deg == pytest.approx([0, 0, 4, 0, -1], abs=1e-3)
 
 
 def test_the_eye_crops_alone_can_tell_zones_apart():

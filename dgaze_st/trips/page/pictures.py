@@ -27,7 +27,8 @@ def face_clip(video: Video, frames: pd.DataFrame, number: int, looping: bool, wh
     every = 1 + (len(near) - 1) // _MOST_CLIP_FRAMES
     faces = frames.iloc[near][["face_x", "face_y", "face_side"]].dropna()
     square = None if whole or faces.empty else Square(*faces.median()).grown(_FACE_SIDES)
-    pictures, moment = [], 0
+    pictures: list[str] = []
+    moment = 0
     for place, frame in enumerate(video.between(times_s[near[0]] - _SAME_TIME_S, times_s[near[-1]] + _SAME_TIME_S)):
         if (near[0] + place - number) % every == 0:
             moment = len(pictures) if frame.time_s <= times_s[number] + _SAME_TIME_S else moment

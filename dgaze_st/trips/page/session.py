@@ -51,7 +51,8 @@ class Session:
         self._file, self._given = out / PAGE_LABELS, given
         self._video = cache(Video)
         self._history: list[_Edit] = []
-        self._saved: bytes | None = None
+        self._rows = as_coding(pd.DataFrame())
+        self._saved = b""
         self._zones: dict[str, bool] = {}
         self._use(self._rows_in_file())
 
@@ -70,7 +71,7 @@ class Session:
         names = [each.trip for each in self._features]
         suggestions = suggest(study, 1).itertuples()
         return {
-            "file": str(self._file),
+            "file": f"{self._file.parent.name}/{self._file.name}",
             "trips": names,
             "zones": [{"name": name, "on_road": on_road} for name, on_road in self._zones.items()],
             "can_undo": bool(self._history),
