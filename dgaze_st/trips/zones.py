@@ -19,8 +19,10 @@ _FRAMES_PER_INTERVAL = 4
 _INTERVAL_COUNT = 2.0
 """An interval counts as this many moments, however long it is: its frames are much alike."""
 _MOST_OWN_EXAMPLES, _MOST_OTHER_EXAMPLES = 1000, 200
-_OTHER_DRIVERS_COUNT = 40
-"""All other drivers' labels count as this many, divided by one more than the number of the driver's own."""
+_OWN_COUNTS, _OTHER_DRIVERS_COUNTS = (0, 2, 6, 12), (40, 12, 4, 0)
+"""With so many labels of the driver's own, all other drivers' count as so many. Beyond that they do harm."""
+_LEAST_COUNT = 1.0
+"""But a zone that only other drivers' labels show keeps this much."""
 _FOLDS = 8
 _FEWEST_TO_SCORE = 8
 _SCORED_FRAMES = 1000
@@ -83,8 +85,13 @@ class LabelledStudy:
             return None
         is_own = examples["driver"] == driver
         own, others = _thinned(examples[is_own], _MOST_OWN_EXAMPLES), _thinned(examples[~is_own], _MOST_OTHER_EXAMPLES)
-        share = min(1, _OTHER_DRIVERS_COUNT / (1 + own["count"].sum()) / max(others["count"].sum(), 1))
-        examples, counts = pd.concat([own, others]), np.concatenate([own["count"], share * others["count"]])
+        in_all = np.interp(own["count"].sum(), _OWN_COUNTS, _OTHER_DRIVERS_COUNTS)
+        shares = np.where(
+            others["zone"].isin(own["zone"]), 0, _LEAST_COUNT / others.groupby("zone")["count"].transform("sum")
+        )
+        shares = np.minimum(np.maximum(shares, in_all / max(others["count"].sum(), 1)), 1)
+        examples = pd.concat([own, others.assign(count=shares * others["count"])[shares > 0]])
+        counts = examples["count"].to_numpy()
         return fit_model(self.inputs(examples, driver), examples["zone"].to_numpy(), counts, len(self.zones), like)
 
 

@@ -114,6 +114,8 @@ def _write_results(folder: Path, found: Comparison, agreement: pd.DataFrame, not
 
 
 def _titled(table: pd.DataFrame) -> pd.DataFrame:
-    return table.rename(
-        columns=lambda name: re.sub("_s$", " (s)", name).replace("_", " ").replace("dgaze st", "dgaze_st")
+    return table.drop(columns="kappa_where_known", errors="ignore").rename(
+        columns=lambda name: (
+            re.sub("_s$", " (s)", name).removeprefix("glances_").replace("_", " ").replace("dgaze st", "dgaze_st")
+        )
     )
