@@ -17,7 +17,8 @@ _SHOWN_S = 120
 
 def agreement_figure(found: Comparison, kappa: float) -> Figure:
     figure = new_figure(10, 6.4)
-    top, bottom = np.ravel(figure.subfigures(2, height_ratios=[5, 2]))
+    grid = figure.add_gridspec(2, height_ratios=[5, 2])
+    top, bottom = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
     counts, (left, right) = confusion_matrix(found), top.subplots(1, 2)
     zones = dict.fromkeys([*counts.columns, *found.frames[PERSON], *found.frames[OURS]])
     colours = area_colours([zone for zone in zones if zone != UNKNOWN])

@@ -70,12 +70,12 @@ def with_page_labels(given: pd.DataFrame, rows: pd.DataFrame, page: Path) -> pd.
     return _with_tidy_zones(pd.concat([given, rows[COLUMNS].assign(place=places, origin="page")], ignore_index=True))
 
 
-def keep_labels(staging: Path, labels: pd.DataFrame, out: Path | None = None) -> None:
+def keep_labels(staging: Path, labels: pd.DataFrame, out: Path) -> None:
     """Copy `--labels` for the folder `out`. Earlier ones that they replace are set aside, and so are never lost."""
     if (given := labels.loc[labels["origin"] == "table", COLUMNS]).empty:
         return
     write_labels(staging / GIVEN_LABELS, given)
-    if out and (out / GIVEN_LABELS).is_file() and _count_missing(read_own_coding(out / GIVEN_LABELS), given):
+    if (out / GIVEN_LABELS).is_file() and _count_missing(read_own_coding(out / GIVEN_LABELS), given):
         files = [path for name in (_EARLIER_LABELS, GIVEN_LABELS) if (path := out / name).is_file()]
         write_labels(staging / _EARLIER_LABELS, pd.concat(map(read_own_coding, files)).drop_duplicates())
 

@@ -176,7 +176,9 @@ class Session:
             self._rows, self._saved = rows, self._file.read_bytes()
             self._on_change()
         self._study: LabelledStudy = study
-        usual = [ROAD] if self._given[ZONE].notna().any() else _USUAL_ZONES
+        given = zones_on_road(self._given)
+        roads = [ROAD] if ROAD in given or not given.any() else given.index[given]  # A click is the first of all zones.
+        usual = roads if len(given) else _USUAL_ZONES
         on_road = zones_on_road(study.labels)
         for name in [*usual, *study.zones]:  # The list only grows, so a key keeps its zone.
             self._zones[name] = bool(on_road.get(name, name == ROAD))
