@@ -47,4 +47,7 @@ if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
         for path in list(map(Path, sys.argv[1:])) or NOTEBOOKS:
             print(path.name, flush=True)
-            nbformat.write(execute(nbformat.read(path, as_version=4), scratch), path)
+            notebook = execute(nbformat.read(path, as_version=4), scratch)
+            for cell in (each for each in notebook.cells if each.cell_type == "code"):  # Warnings name this machine.
+                cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
+            nbformat.write(notebook, path)

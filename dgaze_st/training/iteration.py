@@ -31,9 +31,6 @@ from dgaze_st.training.pseudo_labels import SOURCE
 from dgaze_st.training.recipe import Labeller, Recipe, Rows, refuse_unknown
 from dgaze_st.vision.images import read_image
 
-_FAR_SCREENS = 2
-_MOST_FAR_SHARE = 0.05
-"""A few odd faces may get absurd points from a sound model."""
 _PREDICTION_COST = 0.25
 """Of a training step."""
 
@@ -111,7 +108,7 @@ class Iteration:
         previous = replace(self, number=self.number - 1)
         if not previous.files.labels_as_written.exists():
             pseudo_labels.migrate_version_1(previous.files, previous._with_faces(self.recipe.pseudo_label(previous)))
-        labels = pseudo_labels.read_edited(previous.files, self.rows)
+        labels = pseudo_labels.read_edited(previous.files, self.rows, self.screen)
         pseudo_labels.record_input(self.files, labels)
         return labels
 
@@ -172,13 +169,8 @@ class Iteration:
         """Write `model.keras`, and `predictions.csv`: the model's point for every face, from which it is scored."""
         gc.collect()  # Frees what training held, before saving needs room.
         predictions = self.rows[["sample_id"]].join(predict_points(fold_batch_norms(model), self.rows, self.zones))
-        points = predictions.loc[has_inputs(self.rows, self.recipe.inputs), POINT].to_numpy()
-        far = (abs(points - self.screen.clamp(points)) > _FAR_SCREENS * np.array(self.screen)).any(axis=1)
-        if not np.isfinite(points).all() or far.mean() > _MOST_FAR_SHARE:
-            raise UserError(
-                f"Training diverged in iteration {self.number}: its points lie far off the screen, or are not numbers. "
-                "No labels were written. Look for absurd labels, or train for more steps."
-            )
+        if not np.isfinite(predictions.loc[has_inputs(self.rows, self.recipe.inputs), POINT].to_numpy()).all():
+            raise UserError(f"Training diverged in iteration {self.number}: some predictions are not numbers.")
         with atomic(self.files.model) as partial:
             model.save(partial)
         write_table(self.files.predictions, predictions)

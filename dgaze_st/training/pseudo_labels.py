@@ -9,6 +9,7 @@ from dgaze_st.core.errors import UserError
 from dgaze_st.core.files import write_json
 from dgaze_st.core.identity import fingerprint
 from dgaze_st.core.runs import IterationFiles, Run
+from dgaze_st.core.screen import Screen
 from dgaze_st.core.tables import POINT, read_table, write_table
 from dgaze_st.core.user_tables import read_user_table, refuse_rows, require_filled, require_together
 
@@ -23,7 +24,7 @@ def write(files: IterationFiles, labels: pd.DataFrame) -> None:
         write_table(path, labels.round(2))
 
 
-def read_edited(files: IterationFiles, rows: pd.DataFrame) -> pd.DataFrame:
+def read_edited(files: IterationFiles, rows: pd.DataFrame, screen: Screen) -> pd.DataFrame:
     """`sample_id, x, y, label_source` of each row that has a point. A changed or added row's source is `edited`.
 
     They come in the order in which they were written, so that sorting the file changes no result.
@@ -35,6 +36,11 @@ def read_edited(files: IterationFiles, rows: pd.DataFrame) -> pd.DataFrame:
     written = read_table(files.labels_as_written).reset_index(names="order").set_index("sample_id")
     written = written.reindex(table["sample_id"]).set_axis(table.index)
     table[SOURCE] = written[SOURCE].astype(object).where(_same_points(table, written), EDITED)
+    points = table[POINT].to_numpy(float)
+    far = (abs(points - screen.clamp(points)) > np.array(screen)).any(axis=1)
+    refuse_rows(
+        path, far & (table[SOURCE] == EDITED), f"this point lies far off the {screen.width}x{screen.height} screen"
+    )
     return table.join(written["order"]).sort_values(["order", "sample_id"]).drop(columns="order").dropna(subset="x")
 
 

@@ -31,11 +31,11 @@ def test_the_eye_network_mirrors_gaze_but_not_the_rig():
 
     def points():
         views = ({"eyes": eyes, "context": context}, {"eyes": eyes[:, ::-1], "context": context * (1, -1, -1, 1, 1, 1)})
-        return (np.asarray(net.trainee(view))[:, :2] for view in views)
+        return (np.asarray(net.for_training(view))[:, :2] for view in views)
 
     plain, mirror = points()
     assert abs(plain).min() > 1e-4
     np.testing.assert_allclose(mirror, plain * (-1, 1), atol=1e-5)
-    net.trainee.get_layer("rig").bias.assign([0.5, 0])
+    net.for_training.get_layer("rig").bias.assign([0.5, 0])
     plain, mirror = points()
     np.testing.assert_allclose(plain[:, 0] + mirror[:, 0], 1, atol=1e-5)

@@ -127,7 +127,12 @@ def test_the_next_round_trains_on_what_the_edited_file_says(after_one, squares):
 
 
 @pytest.mark.parametrize(
-    ("row", "message"), [("d/images/000000,1,2", "line 2: this sample is of an unseen"), ("", "nothing to train on")]
+    ("row", "message"),
+    [
+        ("d/images/000000,1,2", "line 2: this sample is of an unseen"),
+        ("a/images/000000,50000,2", "far off the 1920x1080"),
+        ("", "nothing to train on"),
+    ],
 )
 def test_an_edit_that_cannot_be_trained_on_is_refused(after_one, squares, row, message):
     after_one.iteration(1).pseudo_labels.write_text(f"sample_id,x,y\n{row}")
@@ -185,12 +190,16 @@ def test_python_gets_the_command_lines_checks(squares, tmp_path, options, messag
         train("st-gp", squares, tmp_path, **options)
 
 
-def test_a_diverged_round_writes_no_labels(after_one, squares):
-    path = after_one.iteration(1).pseudo_labels
-    read_table(path).assign(x=50_000).to_csv(path)
-    with pytest.raises(UserError, match="diverged"):
-        train(tiny("st-gp"), squares, after_one.folder)
-    assert not after_one.iteration(2).done
+def test_a_diverged_round_writes_no_labels(squares, tmp_path):
+    def learn(iteration):
+        table = iteration.training_table(iteration.recipe_labels())
+        model = keras.Sequential([keras.Input((1,)), keras.layers.Dense(2)])
+        model.compile(keras.optimizers.SGD(1e30), "mse")
+        iteration.fit(model, table, lambda: (each for each in [(np.ones((1, 1)), np.full((1, 2), 9.0))] * 9))
+
+    with pytest.raises(UserError, match="diverged in epoch 1"):
+        train(replace(tiny("st-gp"), learn=learn), squares, tmp_path)
+    assert not Run(tmp_path).iteration(1).done
 
 
 @pytest.mark.parametrize(
