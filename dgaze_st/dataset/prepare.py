@@ -26,6 +26,7 @@ from dgaze_st.dataset.rerun import EarlierDataset, clip_name, clip_names, study_
 from dgaze_st.dataset.sources import read_sources
 from dgaze_st.dataset.splits import assign_splits, check_unseen
 from dgaze_st.dataset.trip_sources import RecordingOptions
+from dgaze_st.vision.observation import NO_FACE
 from dgaze_st.vision.recording import Recording, RecordingLike
 
 
@@ -117,8 +118,7 @@ def prepare(
         manifest, unreadable = found.manifest, " ".join(found.unreadable.values())
         if earlier and earlier.names & set(map(clip_name, found.unreadable)):
             raise UserError(f"{out} is left as it was, since a clip in it can no longer be read. {unreadable}")
-        if not (manifest["status"] == OK).any():
-            raise UserError(f"No face was found in any of the {len(manifest):,} frames.")
+        _refuse_unusable(manifest["status"])
         manifest["split"] = assign_splits(manifest, unseen, split_by, seed)
         dataset = _write(manifest, record, study, earlier)
         sheet = write_contact_sheet(dataset)
@@ -132,6 +132,14 @@ def _driver_names(unseen: str | Sequence[str] | None) -> list[str] | None:
     if isinstance(unseen, str):
         return [name.strip() for name in unseen.split(",") if name.strip()]
     return None if unseen is None else list(map(str, unseen))
+
+
+def _refuse_unusable(status: pd.Series) -> None:
+    if (status == NO_FACE).all():
+        raise UserError(f"No face was found in any of the {len(status):,} frames.")
+    if not (status == OK).any():
+        counts = ", ".join(f"{count:,} {name}" for name, count in status.value_counts().items())
+        raise UserError(f"No frame has a face whose eyes can be read, so there is nothing to train on: {counts}.")
 
 
 def _record(clips: Sequence[Clip], settings: Mapping[str, Any]) -> dict[str, Any]:
