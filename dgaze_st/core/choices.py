@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields
 from enum import StrEnum
 
-from dgaze_st.core.checks import check_number
+from dgaze_st.core.errors import check_number
 
 OBJECT_DETECTOR = "facebook/detr-resnet-50"
 ROAD_CAMERA_FOV_DEG = 65.0

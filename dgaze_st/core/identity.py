@@ -4,17 +4,21 @@ import hashlib
 import json
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from platformdirs import user_cache_path
 
 from dgaze_st.core.console import progress
+from dgaze_st.core.files import write_json
+from dgaze_st.core.folders import one_worker_at_a_time
+from dgaze_st.core.tables import read_table, write_table
 
 _CHARACTERS = 16
 _CHUNK_BYTES = 2**20
@@ -113,3 +117,23 @@ def _read(files: Sequence[Path], stamps: Sequence[tuple[int, ...]]) -> str:
 
 def _sha256(text: str) -> str:
     return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
+
+
+TableWithNotes = tuple[pd.DataFrame, dict[str, Any]]
+_DECIMALS = 5
+
+
+def cached_table(path: Path, fingerprint: str, work: Callable[[], TableWithNotes]) -> TableWithNotes:
+    """A table and notes about it, from `work` unless they are on disk with this fingerprint.
+
+    Both are always read back from disk, so a first run and a resumed one give the same digits.
+    """
+    notes_path = path.with_suffix(".json")
+    with one_worker_at_a_time(path):
+        stored = json.loads(notes_path.read_bytes()) if path.exists() and notes_path.exists() else {}
+        if stored.get("fingerprint") != fingerprint:
+            table, notes = work()
+            notes_path.unlink(missing_ok=True)
+            write_table(path, table.round(_DECIMALS))
+            write_json(notes_path, {"fingerprint": fingerprint, "notes": notes})
+        return read_table(path), json.loads(notes_path.read_bytes())["notes"]

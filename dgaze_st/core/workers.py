@@ -1,20 +1,21 @@
-"""Spreading clips over this machine's cores, or over a Dask cluster. Results never depend on which."""
+"""Spreading work over threads, this machine's cores or a Dask cluster. Results never depend on which."""
 
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, as_completed
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
+from itertools import islice
 from typing import TypeVar
 
 import loky
 import psutil
 
-from dgaze_st.core.checks import check_count
 from dgaze_st.core.console import NO_BARS
-from dgaze_st.core.errors import UserError
+from dgaze_st.core.errors import UserError, check_count
 from dgaze_st.core.limits import memory_limit_bytes
 
 T = TypeVar("T")
@@ -24,6 +25,7 @@ WORKER_BYTES, NETWORK_WORKER_BYTES = 1e9, 4e9
 _WORTH_PROCESSES_S = 3.0
 """A process takes about two seconds to start."""
 _CONNECT_S = 20
+_MOST_THREADS = 16
 
 
 @dataclass(frozen=True)
@@ -111,3 +113,36 @@ def _on_cluster(work: Callable[[T], R], items: dict[int, T], address: str) -> It
                 raise UserError(
                     f"The scheduler at {address} was lost. Finished clips are kept: run this again."
                 ) from error
+
+
+def prefetch(items: Iterable[T], at_once: int) -> Generator[T, None, None]:
+    """The same items, made on another thread while the caller works on those before."""
+    source = iter(items)
+    with ThreadPoolExecutor(1) as thread:
+        coming: deque[Future[list[T]]] = deque()
+        try:
+            while True:
+                while len(coming) < 2:
+                    coming.append(thread.submit(list, islice(source, at_once)))
+                if not (ready := coming.popleft().result()):
+                    return
+                yield from ready
+        finally:
+            thread.shutdown(cancel_futures=True)
+
+
+def on_all_cores(work: Callable[[int], object], count: int) -> None:
+    """Call `work` with each number below `count`, in no fixed order."""
+    threads, pool = _pool()
+
+    def share(first: int) -> None:
+        for number in range(first, count, threads):
+            work(number)
+
+    list(pool.map(share, range(threads)))
+
+
+@cache
+def _pool() -> tuple[int, ThreadPoolExecutor]:
+    threads = min(loky.cpu_count(), _MOST_THREADS)
+    return threads, ThreadPoolExecutor(threads)

@@ -10,12 +10,11 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from dgaze_st.core.cache import TableWithNotes, cached_table
 from dgaze_st.core.choices import Faces, Seat
 from dgaze_st.core.console import progress
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.files import PathLike, safe_name
-from dgaze_st.core.identity import fingerprint
+from dgaze_st.core.identity import TableWithNotes, cached_table, fingerprint
 from dgaze_st.core.tables import CROPS, EYES, OK
 from dgaze_st.dataset.clips import Clip, Detections
 from dgaze_st.vision.eyes import mean_of_eyes, measure_eye

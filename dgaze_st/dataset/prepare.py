@@ -7,11 +7,10 @@ from typing import Any, Unpack
 
 import pandas as pd
 
-from dgaze_st.core.checks import check_choice, check_optional_choice, check_seed
 from dgaze_st.core.choices import AngleTool, Faces, Seat, SplitBy
 from dgaze_st.core.console import say
 from dgaze_st.core.datasets import FORMAT_VERSION, MANIFEST, RECORD, Dataset
-from dgaze_st.core.errors import UserError
+from dgaze_st.core.errors import UserError, check_choice, check_optional_choice, check_seed
 from dgaze_st.core.files import PathLike, atomic, write_record
 from dgaze_st.core.folders import claim_folder
 from dgaze_st.core.screen import DGAZE_SCREEN, Screen

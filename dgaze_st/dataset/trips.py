@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from dgaze_st.core.checks import check_number
 from dgaze_st.core.choices import Seat
+from dgaze_st.core.errors import check_number
 from dgaze_st.core.screen import Screen
 from dgaze_st.vision.pairing import file_partners, road_times_s
 from dgaze_st.vision.recording import Recording, RecordingLike

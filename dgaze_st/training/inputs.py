@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from dgaze_st.core.tables import HEAD_POSE, OTHER_TARGETS, TARGETS
-from dgaze_st.core.threads import on_all_cores
+from dgaze_st.core.workers import on_all_cores
 from dgaze_st.dataset.manifest import COLUMNS
 from dgaze_st.training.eye_patches import eye_pairs, patches, standardise
 from dgaze_st.vision.images import grey, read_image, resize

@@ -12,7 +12,7 @@ import pandas as pd
 from dgaze_st.core.console import progress
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.tables import GAZE_DIRECTION, POINT, RADIUS, ZONE
-from dgaze_st.core.threads import prefetch
+from dgaze_st.core.workers import prefetch
 from dgaze_st.gaze.directions import to_angles_deg
 from dgaze_st.training.hardware import has_bfloat16
 from dgaze_st.training.inputs import Shape, has_inputs, network_inputs

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 import pandas as pd
 
-from dgaze_st.core.checks import check_choice, check_count, check_number
 from dgaze_st.core.choices import ROAD_CAMERA_FOV_DEG, Forward, Precision
-from dgaze_st.core.errors import UserError
+from dgaze_st.core.errors import UserError, check_choice, check_count, check_number
 
 if TYPE_CHECKING:
     import keras

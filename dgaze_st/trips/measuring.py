@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dgaze_st.core.cache import TableWithNotes, cached_table
 from dgaze_st.core.choices import Seat
 from dgaze_st.core.console import load_keras, progress
 from dgaze_st.core.files import atomic
-from dgaze_st.core.identity import fingerprint
+from dgaze_st.core.identity import TableWithNotes, cached_table, fingerprint
 from dgaze_st.core.tables import EYES, OK
 from dgaze_st.gaze.camera import AS_FED, CAMERA_COLUMNS
 from dgaze_st.trips.results import Request

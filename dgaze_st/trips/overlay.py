@@ -13,7 +13,7 @@ import pandas as pd
 
 from dgaze_st.core.console import progress
 from dgaze_st.core.tables import ANGLES, OK, RADIUS
-from dgaze_st.core.threads import prefetch
+from dgaze_st.core.workers import prefetch
 from dgaze_st.trips.areas import UNKNOWN
 from dgaze_st.trips.gaze import DIRECTION
 from dgaze_st.trips.glances import SMOOTH_DIRECTION

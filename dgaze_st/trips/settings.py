@@ -6,9 +6,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, Self, get_args, get_type_hints
 
-from dgaze_st.core.checks import check_choice, check_number
 from dgaze_st.core.choices import ROAD_CAMERA_FOV_DEG, AngleTool, Faces, Recentre, Seat, Thresholds
-from dgaze_st.core.errors import UserError
+from dgaze_st.core.errors import UserError, check_choice, check_number
 from dgaze_st.core.screen import DGAZE_SCREEN, Screen
 from dgaze_st.dataset.trips import Trip
 from dgaze_st.training.l2cs import L2csEstimator

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from dgaze_st.core.cache import TableWithNotes
 from dgaze_st.core.choices import Seat
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.threads import prefetch
+from dgaze_st.core.identity import TableWithNotes
+from dgaze_st.core.workers import prefetch
 from dgaze_st.vision.face import FaceFinder
 from dgaze_st.vision.frames import Frame
 from dgaze_st.vision.images import single_threaded_opencv

@@ -9,8 +9,7 @@ from pathlib import Path
 from string import ascii_lowercase
 from typing import Any, Self, TypedDict
 
-from dgaze_st.core.checks import check_count, check_number
-from dgaze_st.core.errors import UserError
+from dgaze_st.core.errors import UserError, check_count, check_number
 from dgaze_st.core.files import PathLike
 
 VIDEO_SUFFIXES = frozenset(

@@ -7,10 +7,9 @@ from typing import Unpack
 
 import numpy as np
 
-from dgaze_st.core.checks import check_optional_choice
 from dgaze_st.core.choices import AngleTool, Seat
 from dgaze_st.core.console import say
-from dgaze_st.core.errors import UserError
+from dgaze_st.core.errors import UserError, check_optional_choice
 from dgaze_st.core.files import PathLike, atomic, write_record
 from dgaze_st.core.folders import claim_folder
 from dgaze_st.core.tables import OK, POINT

@@ -9,9 +9,8 @@ from pathlib import Path
 import pandas as pd
 from filelock import FileLock, Timeout
 
-from dgaze_st.core.checks import check_count
 from dgaze_st.core.console import say
-from dgaze_st.core.errors import UserError
+from dgaze_st.core.errors import UserError, check_count
 from dgaze_st.core.files import PathLike
 from dgaze_st.core.tables import ZONE
 from dgaze_st.core.user_tables import has_column

@@ -8,10 +8,9 @@ from typing import Any, Unpack
 import pandas as pd
 from PIL import Image
 
-from dgaze_st.core.checks import check_number
 from dgaze_st.core.choices import OBJECT_DETECTOR
 from dgaze_st.core.console import progress, say
-from dgaze_st.core.errors import UserError
+from dgaze_st.core.errors import UserError, check_number
 from dgaze_st.core.files import PathLike
 from dgaze_st.core.folders import refuse_to_replace
 from dgaze_st.core.tables import BOX, write_table

@@ -5,11 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from dgaze_st.core.checks import check_number
 from dgaze_st.core.choices import ROAD_CAMERA_FOV_DEG, Forward
 from dgaze_st.core.console import say
 from dgaze_st.core.datasets import Dataset
-from dgaze_st.core.errors import UserError
+from dgaze_st.core.errors import UserError, check_number
 from dgaze_st.core.files import PathLike, write_record
 from dgaze_st.core.folders import claim_folder
 from dgaze_st.core.plots import save_figure

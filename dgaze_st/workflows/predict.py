@@ -4,10 +4,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from dgaze_st.core.checks import check_optional_choice
 from dgaze_st.core.choices import AngleTool, Seat
 from dgaze_st.core.console import say
-from dgaze_st.core.errors import UserError
+from dgaze_st.core.errors import UserError, check_optional_choice
 from dgaze_st.core.files import PathLike
 from dgaze_st.core.folders import refuse_to_replace
 from dgaze_st.core.tables import OK, POINT, spreadsheet_safe, write_table

@@ -10,10 +10,9 @@ from typing import Any
 import pandas as pd
 
 from dgaze_st import __version__
-from dgaze_st.core.checks import check_count, check_seed
 from dgaze_st.core.console import say
 from dgaze_st.core.datasets import Dataset
-from dgaze_st.core.errors import MissingInputError, UserError
+from dgaze_st.core.errors import MissingInputError, UserError, check_count, check_seed
 from dgaze_st.core.files import PathLike, write_record
 from dgaze_st.core.folders import claim_folder, refuse_other_settings
 from dgaze_st.core.identity import fingerprint

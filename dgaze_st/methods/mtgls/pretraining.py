@@ -9,11 +9,10 @@ import numpy as np
 import pandas as pd
 from keras import layers, ops
 
-from dgaze_st.core.checks import check_choice, check_seed
 from dgaze_st.core.choices import Precision
 from dgaze_st.core.console import progress, say
 from dgaze_st.core.datasets import Dataset
-from dgaze_st.core.errors import UserError
+from dgaze_st.core.errors import UserError, check_choice, check_seed
 from dgaze_st.core.files import PathLike, read_versioned_json, write_record
 from dgaze_st.core.folders import claim_folder, refuse_other_settings
 from dgaze_st.core.identity import fingerprint

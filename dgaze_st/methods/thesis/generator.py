@@ -10,7 +10,7 @@ import pandas as pd
 
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.tables import POINT
-from dgaze_st.core.threads import on_all_cores
+from dgaze_st.core.workers import on_all_cores
 from dgaze_st.gaze.directions import mae_sum_px
 from dgaze_st.methods.thesis.augmentation import ImageDataGenerator, has_fast_form, transform
 from dgaze_st.training.fitting import shuffled_batches
