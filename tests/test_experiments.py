@@ -12,6 +12,7 @@ import pytest
 
 from builders import files_in
 from dgaze_st.core.files import SIGNATURE
+from dgaze_st.evaluation import report
 from dgaze_st.methods import recipes
 from dgaze_st.methods.mtgls import settings, study
 
@@ -23,6 +24,8 @@ def run(monkeypatch, tmp_path, small_cabin):
     """Runs a script, or with None the command, in this process: in an empty folder, at tiny sizes."""
     shutil.copytree(small_cabin, tmp_path / "runs/synthetic")
     monkeypatch.chdir(tmp_path)
+    # Drawing takes longer than such training. tests/evaluation/test_report.py checks the pictures.
+    monkeypatch.setattr(report, "save_figure", lambda _, stem: stem.with_suffix(".png").touch())
     for presets in (recipe.presets for recipe in recipes().values()):
         monkeypatch.setitem(presets, "demo", presets["demo"] | {"epochs": 1, "steps_per_epoch": 2, "image_px": 8})
 
@@ -86,7 +89,7 @@ def test_the_whole_thesis_goes_on_where_it_stopped(run, capsys):
     assert table.loc["TurkerGaze", "unseen_mae_px"] < table.loc["Answer the median", "unseen_mae_px"]
     run("calibration.py", "runs/thesis/turkergaze", "runs/synthetic/dataset-with-landmarks", "--draws", 1)
     assert "MAE after" in capsys.readouterr().out
-    assert Path("runs/thesis/report/figure_5_3.pdf").exists()
+    assert Path("runs/thesis/report/figure_5_3.png").exists()
     assert pd.read_csv("runs/thesis/pog/object_accuracy.csv")["accuracy"].min() > 0.7
 
 

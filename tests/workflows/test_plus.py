@@ -168,4 +168,5 @@ def test_the_baselines_weight_decay_shrinks_a_weight_that_the_labels_leave_alone
     sizes = {"preset": "demo", "epochs": 1, "batch_size": 2, "inputs": ["head_pose"]}
     runs = [train("i-dgaze", level, tmp_path / str(steps), steps=steps, **sizes) for steps in (1, 21)]
     early, late = (keras.saving.load_model(run.iteration(1).model).trainable_weights[0].numpy() for run in runs)
-    assert abs(early).mean() - abs(late).mean() == pytest.approx(20 * 0.001, rel=0.2)  # Adam moves it by the rate.
+    # Adam moves a weight by the rate in each step; by less here, where the gradient is as small as its epsilon.
+    assert 0.5 * 20 * 0.001 < abs(early).mean() - abs(late).mean() < 20 * 0.001
