@@ -45,7 +45,7 @@ def comparison_table(results: Results) -> pd.DataFrame:
     columns = [
         name for each in _HEADINGS for name in (["unseen_low_px", "unseen_high_px"] if each == "interval" else [each])
     ]
-    return pd.DataFrame(rows, columns=columns).astype({"seeds": "Int64"}).round(2)
+    return pd.DataFrame(rows, columns=columns).astype({"seeds": "Int64"}).round(3)
 
 
 def comparison_text(table: pd.DataFrame) -> pd.DataFrame:

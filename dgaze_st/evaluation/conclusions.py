@@ -17,6 +17,8 @@ _SCORED_ON = {
 }
 _LEAST_SLOPE = 0.85
 """A model whose points span less of its own labels' range is called undertrained."""
+_MOST_DRIFT = 2
+"""The summed shift of a run's models, as a multiple of their usual error on their own labels."""
 
 
 def conclusions(results: Results) -> list[str]:
@@ -95,6 +97,10 @@ def _undertrained(results: Results) -> Iterator[str]:
             f"Some models fit their own labels poorly. On the worse axis, their points follow only this share of the "
             f"labels' range: {named}. Longer training may change the ranking."
         )
+    for method, own in fits.groupby("method", sort=False):
+        x, y = own[["shift_x_px", "shift_y_px"]].sum()
+        if len(own) > 1 and max(abs(x), abs(y)) > _MOST_DRIFT * own["fit_mae_px"].mean():
+            yield f"The models of {method} drift from their labels, by ({x:+.0f}, {y:+.0f}) px over all iterations."
 
 
 def _by_driver(results: Results, split: str, method: str, iteration: int) -> pd.Series:

@@ -46,7 +46,7 @@ def errors_by_split(predictions: pd.DataFrame, truth: pd.DataFrame) -> pd.DataFr
 
 
 def fit_to_labels(predictions: pd.DataFrame, labels: pd.DataFrame) -> dict[str, float]:
-    """How closely a model repeats the labels that it trained on: the MAE, and on each axis the slope against them.
+    """How closely a model repeats the labels that it trained on: the MAE, and on each axis the slope and the mean shift.
 
     A slope under 1 means that its points span less of the screen than its labels did.
     """
@@ -54,7 +54,7 @@ def fit_to_labels(predictions: pd.DataFrame, labels: pd.DataFrame) -> dict[str, 
     fit = {"n": len(both), "fit_mae_px": point_errors(both[POINT].to_numpy(), both[_TRUE].to_numpy())["mae_px"]}
     for axis, true in zip(POINT, _TRUE, strict=True):
         fit[f"slope_{axis}"] = both[axis].cov(both[true]) / both[true].var() if both[true].nunique() > 1 else np.nan
-    return fit
+    return fit | {f"shift_{axis}_px": (both[axis] - both[f"{axis}_true"]).mean() for axis in POINT}
 
 
 def median_predictions(rows: pd.DataFrame) -> pd.DataFrame:

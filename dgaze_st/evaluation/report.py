@@ -174,9 +174,19 @@ def _tables(
         )
     caption = (
         "How closely each model fits the labels that it trained on. A slope of 1 follows their whole range; a lower "
-        "one pulls points towards the middle, which is a sign of too little training, or of noisy labels."
+        "one pulls points towards the middle, which is a sign of too little training, or of noisy labels. "
+        "A shift is the points' mean less the labels'. In self-training, both add up from one iteration to the next."
     )
-    headings = ["Method", "Iteration", "Labels", "MAE to its labels (px)", "Slope in x", "Slope in y"]
+    headings = [
+        "Method",
+        "Iteration",
+        "Labels",
+        "MAE to its labels (px)",
+        "Slope in x",
+        "Slope in y",
+        "Shift in x (px)",
+        "Shift in y (px)",
+    ]
     yield "table_fit", caption, (table := fit_table(results)), table.set_axis(headings, axis=1)
     if len(table := coverage_table(results)):
         yield "table_coverage", "The share of true points inside the final model's 90% error radius.", table, table

@@ -31,7 +31,7 @@ def error_table(results: Results, split: str) -> pd.DataFrame:
     table = pd.concat([table, pd.DataFrame(references)], ignore_index=True)
     published = {method: published_on(split, each) for method, each in results.methods.items()}
     table[PUBLISHED] = table["method"].map(published).astype(float)
-    return table.astype({"iteration": "Int64", "seeds": "Int64", "n": int}).round(2)
+    return table.astype({"iteration": "Int64", "seeds": "Int64", "n": int}).round(3)
 
 
 def wide_table(table: pd.DataFrame) -> pd.DataFrame:
@@ -53,7 +53,9 @@ def wide_table(table: pd.DataFrame) -> pd.DataFrame:
 def fit_table(results: Results) -> pd.DataFrame:
     """For each method and iteration, how closely the model repeats its own labels: the mean over seeds."""
     means = results.fits.drop(columns="seed").groupby(["method", "iteration"], sort=False, as_index=False).mean()
-    return means.astype({"n": int}).round({"fit_mae_px": 1, "slope_x": 2, "slope_y": 2})
+    return means.astype({"n": int}).round(
+        {"fit_mae_px": 1, "slope_x": 2, "slope_y": 2, "shift_x_px": 1, "shift_y_px": 1}
+    )
 
 
 def coverage_table(results: Results) -> pd.DataFrame:

@@ -138,8 +138,10 @@ def test_the_conclusions_follow_from_the_numbers(st_gp_run, tmp_path):
 
 def test_the_fit_to_its_own_labels_shows_a_shrunken_range():
     labels = pd.DataFrame({"sample_id": list("abc"), "x": [0.0, 100, 200], "y": [0.0, 10, 20]})
-    fit = fit_to_labels(labels.assign(x=[50.0, 100, 150])[::-1], labels)
-    assert fit == pytest.approx({"n": 3, "fit_mae_px": 100 / 6, "slope_x": 0.5, "slope_y": 1}, abs=1e-3)
+    fit = fit_to_labels(labels.assign(x=[50.0, 110, 150])[::-1], labels)
+    assert fit == pytest.approx(
+        {"n": 3, "fit_mae_px": 110 / 6, "slope_x": 0.5, "slope_y": 1, "shift_x_px": 10 / 3, "shift_y_px": 0}, abs=1e-3
+    )
 
 
 def test_the_page_concludes_first_and_latex_keeps_names_as_text(st_gp_run, tmp_path):
