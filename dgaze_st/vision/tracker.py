@@ -6,7 +6,7 @@ other people sit. All that outlasts a lost face is a few boxes and thumbnails.
 """
 
 import math
-from dataclasses import dataclass
+from copy import deepcopy
 
 import cv2
 import numpy as np
@@ -14,6 +14,7 @@ import numpy as np
 from dgaze_st.core.choices import Seat
 from dgaze_st.vision.crops import Square
 from dgaze_st.vision.face import Face, FaceFinder
+from dgaze_st.vision.occupants import Driver, Occupants, same_seat, same_size
 from dgaze_st.vision.picture import Picture
 from dgaze_st.vision.seats import (
     FRONT_ROW,
@@ -42,8 +43,6 @@ _SURVEY_INTERVAL_S = 2.0
 _OPENING_S = 0.3
 """People who are both seen this soon after the first of them were there from the start."""
 _ENOUGH_SURVEYS = 10
-_SAME_SEAT_FACES = 1.2
-_SAME_SEAT_SIZE_RATIO = 1.6
 _STILL_A_FACE, _SAME_APPEARANCE, _UNCHANGED = 0.3, 0.75, 0.85
 """Likenesses to the driver as they were last confirmed."""
 _APPEARANCE_PX = 40
@@ -51,35 +50,19 @@ _NEW_SEAT_S = 10.0
 """After this long without the driver, the camera or the seat is taken to have moved."""
 
 
-@dataclass
-class _Driver:
-    since_s: float
-    seats: list[Square]
-    """Where they were first and last seen."""
-    appearances: list[np.ndarray]
-    """The same."""
-    seen_s: float
-    surveys: int = 0
-    contested: int = 0
-    """The surveys in which someone else could have been the driver."""
-    contested_at_first: bool = False
-
-    @property
-    def in_doubt(self) -> bool:
-        """A passenger who joins a driver is no cause for doubt, unless the driver was hardly ever alone."""
-        return self.contested >= (0.3 if self.contested_at_first else 0.9) * max(self.surveys, 1)
-
-
 class DriverTracker:
-    """Give it the frames of one clip in order. `seat` is None where the user has not said who drives."""
+    """Give it the frames of one clip in order. `seat` is None where the user has not said who drives.
 
-    def __init__(self, finder: FaceFinder, seat: Seat | None = None) -> None:
+    To start midway through a clip, give it what is `known` of the occupants there, even if that is nothing.
+    """
+
+    def __init__(self, finder: FaceFinder, seat: Seat | None = None, known: Occupants | None = None) -> None:
         self._finder, self._seat = finder, seat
-        self._driver: _Driver | None = None
-        self._others: list[Square] = []
-        self._box: Square | None = None
+        self._first_surveys_s = _SURVEY_INTERVAL_S if known else 0.1
+        known = deepcopy(known) or Occupants()
+        self._driver, self._others, self._size = known.driver, known.others, known.size
+        self._box = known.box
         """The driver's, in the frame before."""
-        self._size = (0, 0)
         self._thumbnail = np.zeros((24, 32), np.uint8)
         self._question: np.ndarray | None = None
         self._started_s = math.inf
@@ -90,6 +73,10 @@ class DriverTracker:
     @property
     def saw_others(self) -> bool:
         return bool(self._others)
+
+    @property
+    def occupants(self) -> Occupants:
+        return Occupants(self._driver, self._others, self._box, self._size)
 
     def question(self, finished: bool) -> np.ndarray | None:
         """A picture to ask the user with, if two people could each be the driver."""
@@ -128,19 +115,19 @@ class DriverTracker:
                 boxes[:] = [Square(box.x * across, box.y * down, box.side * down, box.roll_rad) for box in boxes]
             self._box = self._box and self._driver.seats[-1]
 
-    def _follow(self, picture: Picture, driver: _Driver, before: Square, time_s: float) -> Face | None:
+    def _follow(self, picture: Picture, driver: Driver, before: Square, time_s: float) -> Face | None:
         face = self._finder.follow(picture, before)
-        steady = face.trusted and before.distance(face.box) < _JUMP_FACES and _same_size(before, face.box, 1.2)
+        steady = face.trusted and before.distance(face.box) < _JUMP_FACES and same_size(before, face.box, 1.2)
         likeness = 1 if self._finder.knows_faces else _likeness(_appearance(picture, face.box), driver.appearances[-1])
         if steady and likeness >= _UNCHANGED and time_s - self._confirmed_s < _CONFIRM_INTERVAL_S:
             return face
         if found := self._finder.detect_near(picture, face.box if steady else before):
             self._confirmed_s = time_s
-            agree = steady and found.distance(face.box) < _JUMP_FACES and _same_size(found, face.box, 1.4)
+            agree = steady and found.distance(face.box) < _JUMP_FACES and same_size(found, face.box, 1.4)
             if agree or (not (settled := self._finder.settle(picture, found)).trusted and steady):
                 return face
             return settled
-        if not face.trusted or not _same_seat(before, face.box) or time_s - self._confirmed_s >= _LONGEST_UNCONFIRMED_S:
+        if not face.trusted or not same_seat(before, face.box) or time_s - self._confirmed_s >= _LONGEST_UNCONFIRMED_S:
             return None
         if self._finder.knows_faces:
             return face
@@ -167,14 +154,14 @@ class DriverTracker:
         self._confirmed_s = time_s if face else self._confirmed_s
         return face
 
-    def _recognise(self, picture: Picture, driver: _Driver, boxes: list[Square], lost_s: float) -> Face | None:
+    def _recognise(self, picture: Picture, driver: Driver, boxes: list[Square], lost_s: float) -> Face | None:
         """Take a face where the driver sat, or one elsewhere that looks like them and is in nobody else's seat."""
         for box in sorted(boxes, key=driver.seats[-1].distance):
             to_own_seat = min(map(box.distance, driver.seats))
-            if any(_same_seat(other, box) and box.distance(other) < to_own_seat for other in self._others):
+            if any(same_seat(other, box) and box.distance(other) < to_own_seat for other in self._others):
                 continue
             face = self._finder.settle(picture, box)
-            if any(_same_seat(seat, face.box) for seat in driver.seats):
+            if any(same_seat(seat, face.box) for seat in driver.seats):
                 return face
             wider = _appearance(picture, face.box, 1.3)
             likeness = max(_likeness(wider, each) for each in driver.appearances)
@@ -184,27 +171,29 @@ class DriverTracker:
 
     def _remember(self, picture: Picture, face: Face, time_s: float) -> Face:
         if self._driver is None:
-            self._driver = _Driver(time_s, [face.box], [_appearance(picture, face.box)], time_s)
+            self._driver = Driver(time_s, [face.box], [_appearance(picture, face.box)], time_s)
         driver = self._driver
         driver.seats[1:], driver.seen_s = [face.box], time_s
         if time_s == self._confirmed_s:
             driver.appearances[1:] = [_appearance(picture, face.box)]
         # Surveys come quickly at first, so that a short clip has several.
-        if time_s - self._surveyed_s >= min(_SURVEY_INTERVAL_S, max(0.1, (time_s - driver.since_s) / 2)):
+        if time_s - self._surveyed_s >= min(
+            _SURVEY_INTERVAL_S, max(self._first_surveys_s, (time_s - driver.since_s) / 2)
+        ):
             self._surveyed_s = time_s
             if better := self._survey(picture, driver, time_s):
-                self._others = [each for each in self._others if not _same_seat(each, better.box)] + [face.box]
+                self._others = [each for each in self._others if not same_seat(each, better.box)] + [face.box]
                 self._driver, self.others_until_s = None, time_s
                 return self._remember(picture, better, time_s)
         return face
 
-    def _survey(self, picture: Picture, driver: _Driver, time_s: float) -> Face | None:
+    def _survey(self, picture: Picture, driver: Driver, time_s: float) -> Face | None:
         """Note who else is in view. Returns the true driver, if the person who was followed so far is not."""
         box = driver.seats[-1]
         found = [each for each in self._finder.detect(picture, FRONT_ROW * box.side) if box.distance(each) > 0.7]
         others = {face.box: face for each in found if (face := self._finder.settle(picture, each)).trusted}
         others = {each: face for each, face in others.items() if box.distance(each) > 0.7}
-        self._others += [each for each in others if not any(_same_seat(known, each) for known in self._others)]
+        self._others += [each for each in others if not any(same_seat(known, each) for known in self._others)]
         possible = possible_drivers([box, *others], picture, self._seat)
         opening = time_s - driver.since_s <= _OPENING_S
         driver.surveys += 1
@@ -230,11 +219,3 @@ def _appearance(picture: Picture, box: Square, wider: float = 1) -> np.ndarray:
 def _likeness(appearance: np.ndarray, known: np.ndarray) -> float:
     """From -1 to 1, at the best place if `appearance` is the wider view."""
     return float(cv2.matchTemplate(appearance, known, cv2.TM_CCOEFF_NORMED).max())
-
-
-def _same_size(first: Square, second: Square, ratio: float) -> bool:
-    return 1 / ratio < first.side / second.side < ratio
-
-
-def _same_seat(seat: Square, box: Square) -> bool:
-    return seat.distance(box) < _SAME_SEAT_FACES and _same_size(seat, box, _SAME_SEAT_SIZE_RATIO)
