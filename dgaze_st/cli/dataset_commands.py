@@ -27,6 +27,10 @@ def prepare(
     ] = None,
     split_by: Annotated[SplitBy, Option(help="What stays together in one of Sets 1 to 3.")] = SplitBy.FRAME,
     seed: options.Seed = 0,
+    keep_fps: Annotated[
+        str | None,
+        Option(metavar="N|all", help="Unlabelled frames to keep of each second of a trip.  [default: 2]"),
+    ] = None,
     seat: options.DriverSeat = None,
     angles: options.Angles = Estimator.LANDMARKS,
     angles_from: options.AnglesFrom = AngleTool.DEGREES,
@@ -52,6 +56,7 @@ def prepare(
         unseen=unseen,
         split_by=split_by,
         seed=seed,
+        keep_fps=keep_fps,
         faces=faces,
         models=models,
         landmarks=landmarks,

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from fractions import Fraction
@@ -18,7 +18,7 @@ from platformdirs import user_cache_path
 from dgaze_st.core.console import progress
 from dgaze_st.core.files import write_json
 from dgaze_st.core.folders import one_worker_at_a_time
-from dgaze_st.core.tables import read_table, write_table
+from dgaze_st.core.tables import write_pieces
 
 _CHARACTERS = 16
 _CHUNK_BYTES = 2**20
@@ -123,17 +123,22 @@ TableWithNotes = tuple[pd.DataFrame, dict[str, Any]]
 _DECIMALS = 5
 
 
-def cached_table(path: Path, fingerprint: str, work: Callable[[], TableWithNotes]) -> TableWithNotes:
-    """A table and notes about it, from `work` unless they are on disk with this fingerprint.
+def cached_notes(path: Path, fingerprint: str) -> dict[str, Any] | None:
+    """The notes about a table that `keep_table` has kept with this fingerprint, or None if there is none."""
+    notes_path = path.with_suffix(".json")
+    stored = json.loads(notes_path.read_bytes()) if path.exists() and notes_path.exists() else {}
+    return stored["notes"] if stored.get("fingerprint") == fingerprint else None
 
-    Both are always read back from disk, so a first run and a resumed one give the same digits.
+
+def keep_table(path: Path, fingerprint: str, work: Callable[[], tuple[Iterable[pd.DataFrame], dict[str, Any]]]) -> None:
+    """Write the pieces of a table and notes about it, from `work`, unless they are there with this fingerprint.
+
+    Their users always read them back from disk, so that a first run and a resumed one give the same digits.
     """
     notes_path = path.with_suffix(".json")
     with one_worker_at_a_time(path):
-        stored = json.loads(notes_path.read_bytes()) if path.exists() and notes_path.exists() else {}
-        if stored.get("fingerprint") != fingerprint:
-            table, notes = work()
+        if cached_notes(path, fingerprint) is None:
+            pieces, notes = work()
             notes_path.unlink(missing_ok=True)
-            write_table(path, table.round(_DECIMALS))
+            write_pieces(path, (piece.round(_DECIMALS) for piece in pieces))
             write_json(notes_path, {"fingerprint": fingerprint, "notes": notes})
-        return read_table(path), json.loads(notes_path.read_bytes())["notes"]

@@ -1,6 +1,6 @@
 """The CSV files that dgaze_st writes and reads back. Users' own tables go through `user_tables`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -53,8 +53,14 @@ def read_table(path: Path, text: Sequence[str] = (), **dialect: Any) -> pd.DataF
 
 
 def write_table(path: Path, table: pd.DataFrame) -> None:
+    write_pieces(path, [table])
+
+
+def write_pieces(path: Path, pieces: Iterable[pd.DataFrame]) -> None:
+    """A table that is too long to hold whole. Its pieces have the same columns."""
     with atomic(path) as partial:
-        table.to_csv(partial, index=False, lineterminator="\n")
+        for number, piece in enumerate(pieces):
+            piece.to_csv(partial, mode="a" if number else "w", header=not number, index=False, lineterminator="\n")
 
 
 def spreadsheet_safe(table: pd.DataFrame) -> pd.DataFrame:

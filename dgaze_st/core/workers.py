@@ -5,10 +5,11 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor, as_completed
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, partial
-from itertools import islice
+from itertools import chain, islice
+from queue import SimpleQueue
 from typing import TypeVar
 
 import loky
@@ -22,8 +23,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 WORKER_BYTES, NETWORK_WORKER_BYTES = 1e9, 4e9
 """The memory to allow for a worker, without a network and with one."""
-_WORTH_PROCESSES_S = 3.0
-"""A process takes about two seconds to start."""
+_WORTH_A_PROCESS_S = 2.5
+"""Work that another process must find left for it. It takes over a second to start."""
 _CONNECT_S = 20
 _MOST_THREADS = 16
 
@@ -31,7 +32,7 @@ _MOST_THREADS = 16
 @dataclass(frozen=True)
 class Workers:
     count: int | None = None
-    """Local processes. By default, as many as the cores, the memory and the amount of work justify."""
+    """Local processes, this one among them. By default, as many as the cores, the memory and the amount of work justify."""
     scheduler: str | None = None
     """A Dask scheduler's address. Its workers must see the same files at the same paths."""
 
@@ -43,15 +44,32 @@ class Workers:
         self, work: Callable[[T], R], items: Sequence[T], seconds: Sequence[float], bytes_each: float
     ) -> Iterator[tuple[int, R | UserError]]:
         """Each item's place and its result, or its error, as they finish. `seconds` is a guess at each one's work."""
+        todo = deque(sorted(enumerate(items), key=lambda each: -seconds[each[0]]))
+        for (place, _), result in self.work_off(lambda each: work(each[1]), todo, seconds, bytes_each):
+            yield place, result
+
+    def work_off(
+        self, work: Callable[[T], R], todo: deque[T], seconds: Sequence[float], bytes_each: float
+    ) -> Iterator[tuple[T, R | UserError]]:
+        """Each item and its result, or its error, as they finish. Meanwhile the caller may add and remove items."""
         attempt = partial(_attempt, work)
-        longest_first = dict(sorted(enumerate(items), key=lambda each: -seconds[each[0]]))
-        if self.scheduler:
-            return _on_cluster(attempt, longest_first, self.scheduler)
-        usual = min(loky.cpu_count(), int(memory_limit_bytes() // bytes_each))
-        worthwhile = sum(seconds) - max(seconds, default=0) > _WORTH_PROCESSES_S
-        if (count := min(self.count or (usual if worthwhile else 1), len(items))) > 1:
-            return _in_processes(attempt, longest_first, count)
-        return enumerate(map(attempt, items))
+        if self.scheduler and todo:
+            return _on_cluster(attempt, todo, self.scheduler)
+        worthwhile = 1 + (sum(seconds) - max(seconds, default=0)) / _WORTH_A_PROCESS_S
+        usual = int(min(loky.cpu_count(), memory_limit_bytes() // bytes_each, worthwhile))
+        if (count := min(self.count or usual, len(todo))) > 1:
+            return _in_processes(attempt, todo, count - 1)
+        return ((item, attempt(item)) for item in _taken_from(todo))
+
+
+def _taken_from(todo: deque[T]) -> Iterator[T]:
+    """Other threads may take from it too."""
+    while True:
+        try:
+            item = todo.popleft()
+        except IndexError:
+            return
+        yield item
 
 
 def _attempt(work: Callable[[T], R], item: T) -> R | UserError:
@@ -61,21 +79,42 @@ def _attempt(work: Callable[[T], R], item: T) -> R | UserError:
         return error
 
 
-def _in_processes(work: Callable[[T], R], items: dict[int, T], count: int) -> Iterator[tuple[int, R]]:
-    """Unlike the standard library's, loky's workers do not run the user's script again."""
-    quiet = {NO_BARS: "1", "TF_FORCE_GPU_ALLOW_GROWTH": "true", "OPENBLAS_NUM_THREADS": "1"}
-    pool = loky.ProcessPoolExecutor(count, initializer=_end_with, initargs=(os.getpid(),), env=quiet)
+def _in_processes(work: Callable[[T], R], todo: deque[T], others: int) -> Iterator[tuple[T, R]]:
+    """This process works too, and so loses no time while the others start. A thread feeds each of those.
+
+    Unlike the standard library's, loky's workers do not run the user's script again.
+    """
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # They share a GPU.
+    quiet = {NO_BARS: "1", "OPENBLAS_NUM_THREADS": "1"}
+    pool = loky.ProcessPoolExecutor(others, initializer=_end_with, initargs=(os.getpid(),), env=quiet)
+    threads, feeding = ThreadPoolExecutor(others), 0
+    news: SimpleQueue[tuple[T, R] | Future[None]] = SimpleQueue()
+
+    def feed(first: T) -> None:
+        for item in chain([first], _taken_from(todo)):
+            news.put((item, pool.submit(work, item).result()))
+
     try:
-        futures = {pool.submit(work, item): place for place, item in items.items()}
-        for future in as_completed(futures):
-            yield futures.pop(future), future.result()
+        while todo or feeding:
+            if news.empty() and (own := list(islice(_taken_from(todo), 1))):
+                for item in islice(_taken_from(todo), others - feeding):
+                    threads.submit(feed, item).add_done_callback(news.put)
+                    feeding += 1
+                yield own[0], work(own[0])
+            elif isinstance(latest := news.get(), Future):  # That thread has found no more to do, or has failed.
+                feeding -= 1
+                latest.result()
+            else:
+                yield latest
     except BrokenExecutor as error:
         raise UserError(
-            "A worker was killed, perhaps for lack of memory. Finished clips are kept: run the same command again, "
+            "A worker was killed, perhaps for lack of memory. Finished work is kept: run the same command again, "
             "with fewer --workers."
         ) from error
     finally:
+        todo.clear()
         pool.shutdown(kill_workers=True)
+        threads.shutdown(wait=False)
 
 
 def _end_with(parent_id: int) -> None:
@@ -92,8 +131,8 @@ def _end_with(parent_id: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _on_cluster(work: Callable[[T], R], items: dict[int, T], address: str) -> Iterator[tuple[int, R | UserError]]:
-    """Dask gives a dead worker's clip to another, and gives up on a clip that kills several."""
+def _on_cluster(work: Callable[[T], R], todo: deque[T], address: str) -> Iterator[tuple[T, R | UserError]]:
+    """Dask gives a dead worker's item to another, and gives up on one that kills several."""
     try:
         import distributed
     except ImportError as error:
@@ -103,16 +142,21 @@ def _on_cluster(work: Callable[[T], R], items: dict[int, T], address: str) -> It
     except (OSError, ValueError) as error:
         raise UserError(f"No Dask scheduler answers at {address}: {error}") from error
     with client:
-        places = {client.submit(partial(work, item), pure=False): place for place, item in items.items()}
-        for future in distributed.as_completed(places, loop=client.loop):
+        sent: dict[distributed.Future, T] = {}
+        finished = distributed.as_completed(loop=client.loop)
+        while todo or sent:
             try:
-                yield places[future], future.result()
+                room = 2 * max(sum(client.nthreads().values()), 1) - len(sent)
+                for item in islice(_taken_from(todo), max(room, 0)):
+                    sent[future := client.submit(partial(work, item), pure=False)] = item
+                    finished.add(future)
+                item = sent.pop(future := next(finished))
+                result: R | UserError = future.result()
             except distributed.KilledWorker:
-                yield places[future], UserError("It ended each worker that tried it, perhaps for lack of memory.")
-            except distributed.client.FutureCancelledError as error:
-                raise UserError(
-                    f"The scheduler at {address} was lost. Finished clips are kept: run this again."
-                ) from error
+                result = UserError("It ended each worker that tried it, perhaps for lack of memory.")
+            except (distributed.client.FutureCancelledError, distributed.comm.CommClosedError) as error:
+                raise UserError(f"The scheduler at {address} was lost. Finished work is kept: run this again.") from error
+            yield item, result
 
 
 def prefetch(items: Iterable[T], at_once: int) -> Generator[T, None, None]:

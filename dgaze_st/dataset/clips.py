@@ -1,6 +1,6 @@
 """The unit of `prepare`'s work, and what every kind of source gives it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -34,3 +34,5 @@ class Clip:
     """Only ever shown in figures. No model sees the road."""
     faces: Faces = Faces.MESH
     """The face model that is the default for its kind of source."""
+    labelled_s: Sequence[float] | None = None
+    """The times of a trip's labels. Its other frames may be thinned out. None for a clip that keeps every frame."""

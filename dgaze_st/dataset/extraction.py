@@ -2,8 +2,9 @@
 
 import shutil
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Self
 
@@ -14,21 +15,27 @@ from dgaze_st.core.choices import Faces, Seat
 from dgaze_st.core.console import progress
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.files import PathLike, safe_name
-from dgaze_st.core.identity import TableWithNotes, cached_table, fingerprint
-from dgaze_st.core.tables import CROPS, EYES, OK
+from dgaze_st.core.identity import TableWithNotes, cached_notes, fingerprint, keep_table
+from dgaze_st.core.tables import CROPS, EYES, OK, read_table
 from dgaze_st.dataset.clips import Clip, Detections
+from dgaze_st.dataset.thinning import EVERY_FRAME, KeptRate, kept_places
+from dgaze_st.vision.chunks import Pass
 from dgaze_st.vision.eyes import mean_of_eyes, measure_eye
 from dgaze_st.vision.face import FaceFinder
 from dgaze_st.vision.face_models import DLIB_DETECTOR, FaceModel, face_model, find_face_model
-from dgaze_st.vision.following import follow_driver, video_seconds
+from dgaze_st.vision.following import Chunk, follow_driver
+from dgaze_st.vision.frames import Frame
 from dgaze_st.vision.images import read_users_image, single_threaded_opencv, write_image
-from dgaze_st.vision.observation import CAMERA_DIRECTION, FEATURES, NO_FACE, PLACES, Observation, observe
+from dgaze_st.vision.observation import CAMERA_DIRECTION, FEATURES, PLACES, Observation, observe
 from dgaze_st.vision.picture import Picture
 from dgaze_st.vision.recording import Recording
 from dgaze_st.vision.seats import QUESTION, ask_who_drives, draw_question, find_drivers
+from dgaze_st.vision.video import Video
 
 AngleEstimator = Callable[[pd.DataFrame], pd.DataFrame]
 """From rows with a `face` to `pitch_deg`, `yaw_deg` and `angle_source`."""
+KEPT = "kept"
+"""The column of a thinned clip's table that is 1 for the frames of the manifest."""
 _PHOTO_S, _CROPS_S = 0.015, 0.001
 _CONTESTED_SHARE = 0.3
 """If this share of a clip's photos shows two possible drivers, the user is asked."""
@@ -74,11 +81,18 @@ class ClipMedia:
     key: str
     media: Recording | pd.DataFrame
     seat: Seat | None
+    kept: np.ndarray | None = None
+    """The places of the frames that get crops, unless all do."""
 
     @classmethod
-    def of(cls, clip: Clip, seat: Seat | None) -> Self:
-        media = clip.media if isinstance(clip.media, pd.DataFrame) else Recording.of(clip.media).absolute()
-        return cls(clip_key(clip), media, clip.seat or seat)
+    def of(cls, clip: Clip, seat: Seat | None, rate: KeptRate = EVERY_FRAME) -> Self:
+        if isinstance(clip.media, pd.DataFrame):
+            return cls(clip_key(clip), clip.media, clip.seat or seat)
+        recording, kept = Recording.of(clip.media).absolute(), None
+        if clip.labelled_s is not None and rate != EVERY_FRAME:
+            with suppress(UserError):  # It is for the pass to complain of.
+                kept = kept_places(Video(recording).frame_times_s(), clip.labelled_s, rate)
+        return cls(clip_key(clip), recording, clip.seat or seat, kept)
 
     @property
     def files(self) -> list[Path]:
@@ -93,17 +107,22 @@ class ClipMedia:
             return fingerprint(self.media)
         return fingerprint(self.files, self.media.notna().to_numpy(), list(self.media["frame"]))
 
+    @property
+    def frames(self) -> int:
+        """All that are looked at, kept or not."""
+        if isinstance(self.media, pd.DataFrame):
+            return len(self.media)
+        return len(Video(self.media).frame_times_s())
+
     def seconds(self) -> float:
-        """A guess at the work in it."""
-        if isinstance(self.media, Recording):
-            return video_seconds(self.media)
-        photos = self.media["left_eye"].isna().sum()
-        return _PHOTO_S * photos + _CROPS_S * len(self.media)
+        """A guess at the work in a clip of images."""
+        assert isinstance(self.media, pd.DataFrame)
+        return _PHOTO_S * self.media["left_eye"].isna().sum() + _CROPS_S * len(self.media)
 
 
 @dataclass(frozen=True)
 class Extractor:
-    """Call it with a clip. The work is done only if the data set's folder has no result for these very files."""
+    """Does the work on a clip only if the data set's folder has no result for these very files."""
 
     folder: Path
     faces: FaceModel | None
@@ -111,9 +130,34 @@ class Extractor:
     crop_as_picture: bool = False
     """Give places within a ready-cut face as places in the camera's picture, as runs of format version 1 were fed."""
 
-    def __call__(self, clip: ClipMedia) -> Detections:
-        table, notes = cached_table(*self.part(clip), lambda: self._extract(clip))
-        return Detections(table, **notes)
+    def detections(self, clip: ClipMedia) -> Detections:
+        """Of a clip whose work is done."""
+        path, made_from = self.part(clip)
+        return Detections(read_table(path), **cached_notes(path, made_from) or {})
+
+    def video_pass(self, clip: ClipMedia) -> Pass:
+        assert isinstance(clip.media, Recording)
+        path, made_from = self.part(clip)
+        work = partial(self._extract_chunk, self.crops_folder(clip), clip.kept)
+        return Pass(clip.media, clip.seat, work, path, made_from, path.parent)
+
+    def extract_images(self, clip: ClipMedia) -> None:
+        path, made_from = self.part(clip)
+
+        def work() -> tuple[list[pd.DataFrame], dict[str, bool]]:
+            assert isinstance(clip.media, pd.DataFrame)
+            crops, paths = self.crops_folder(clip), []
+            (self.folder / crops).mkdir(parents=True, exist_ok=True)
+
+            def keep(frame: int, observation: Observation, ready_cut: Mapping[str, Path]) -> None:
+                paths.append(_write_crops(self.folder, f"{crops}/{frame:06d}", observation, ready_cut))
+                bar.update()
+
+            with progress(clip.key, len(clip.media), "image", delay_s=2) as bar:
+                table, notes = self._observe_images(clip.media, clip.seat, path.with_name(QUESTION), keep)
+            return [self._with_crops(table, paths)], notes
+
+        keep_table(path, made_from, work)
 
     def part(self, clip: ClipMedia) -> tuple[Path, str]:
         """Where the clip's result is kept, and the fingerprint that it has there if it is up to date."""
@@ -123,31 +167,37 @@ class Extractor:
 
     def _cut(self, clip: ClipMedia) -> str:
         """The fingerprint of all that the crops depend on."""
-        return fingerprint(clip.content, self.faces and self.faces.record, clip.seat)
+        thinned = [] if clip.kept is None else [clip.kept.astype("<i8").tobytes()]
+        return fingerprint(clip.content, self.faces and self.faces.record, clip.seat, *thinned)
 
-    def _extract(self, clip: ClipMedia) -> TableWithNotes:
-        # Other files get another folder, so that a `prepare` which stops halfway spoils no crop of the manifest before.
-        folder, crops, paths = self.folder, Path("crops") / clip.key / self._cut(clip)[:6], []
-        (folder / crops).mkdir(parents=True, exist_ok=True)
-        question_path = folder / "parts" / clip.key / QUESTION
+    def crops_folder(self, clip: ClipMedia) -> str:
+        """Other files get another, so that a `prepare` which stops halfway spoils no crop of the manifest before."""
+        return f"crops/{clip.key}/{self._cut(clip)[:6]}"
 
-        def keep(frame: int, observation: Observation, ready_cut: Mapping[str, Path]) -> None:
-            paths.append(_write_crops(folder, f"{crops.as_posix()}/{frame:06d}", observation, ready_cut))
-            bar.update()
+    def _extract_chunk(self, crops: str, kept: np.ndarray | None, chunk: Chunk) -> TableWithNotes:
+        (self.folder / crops).mkdir(parents=True, exist_ok=True)
+        places, paths, flags = chunk.places, [], []
+        wanted = places if kept is None else set(kept[(kept >= places.start) & (kept < places.stop)].tolist())
+        again = chunk.before is not None and places.start > 0
+        for place in wanted if again else ():  # The guess may have cut someone else. Its names are never used again.
+            for name in CROPS:
+                (self.folder / f"{crops}/{place:06d}_{name}.jpg").unlink(missing_ok=True)
 
-        with progress(clip.key, None, "frame", delay_s=2) as bar:
-            if isinstance(clip.media, Recording):
-                finder = (self.faces or DLIB_DETECTOR).load()
-                table, notes = follow_driver(
-                    clip.media, finder, clip.seat, question_path, lambda frame, _, seen: keep(frame.number, seen, {})
-                )
-            else:
-                table, notes = self._observe_images(clip.media, clip.seat, question_path, keep)
-        table = table.join(pd.DataFrame(paths, columns=CROPS)[table["status"] != NO_FACE])
+        def keep(frame: Frame, _: Picture, seen: Observation) -> None:
+            flags.append(int(frame.place in wanted))
+            stem = f"{crops}/{frame.place:06d}{'b' * again}"
+            paths.append(_write_crops(self.folder, stem, seen, {}) if flags[-1] else {})
+
+        finder = (self.faces or DLIB_DETECTOR).load()
+        table, notes = follow_driver(chunk, finder, keep, lambda frame: frame.place in wanted)
+        return self._with_crops(table, paths).assign(**({} if kept is None else {KEPT: flags})), notes
+
+    def _with_crops(self, table: pd.DataFrame, paths: list[dict[str, str]]) -> pd.DataFrame:
+        table = table.join(pd.DataFrame(paths, columns=CROPS))
         if self.estimator:
-            faces = table.loc[table["status"] == OK, ["face"]].map(lambda path: str(folder / path))
+            faces = table.loc[table["status"] == OK, ["face"]].dropna().map(lambda path: str(self.folder / path))
             table = table.join(self.estimator(faces))
-        return table, notes
+        return table
 
     @single_threaded_opencv()
     def _observe_images(

@@ -1,23 +1,29 @@
 """Running the face pipeline over all the clips, on any number of workers, and joining what it finds."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
 from dgaze_st.core.choices import Seat
-from dgaze_st.core.console import progress
+from dgaze_st.core.console import progress, say
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.screen import Screen
 from dgaze_st.core.workers import NETWORK_WORKER_BYTES, WORKER_BYTES, Workers
 from dgaze_st.dataset.clips import Clip, Detections
-from dgaze_st.dataset.extraction import AngleEstimator, ClipMedia, Extractor
+from dgaze_st.dataset.disk_space import check_space
+from dgaze_st.dataset.extraction import KEPT, AngleEstimator, ClipMedia, Extractor
 from dgaze_st.dataset.manifest import clip_rows, join_clips
+from dgaze_st.dataset.thinning import KeptRate
+from dgaze_st.vision.chunks import run_passes
 from dgaze_st.vision.eye_states import judge_eyes
 from dgaze_st.vision.face_models import FaceModel
 from dgaze_st.vision.observation import NO_FACE
+from dgaze_st.vision.recording import Recording
 from dgaze_st.vision.seats import WhoDrivesError
+
+_JUDGED = "status among all frames"
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,28 +44,51 @@ def gather(
     estimator: AngleEstimator | None,
     workers: Workers,
     crop_as_picture: bool = False,
+    kept_rate: KeptRate = None,
+    say_size: bool = False,
 ) -> Gathered:
     """A clip that fails stops no other. A bad image or label is raised once they are all done."""
-    clips = [clip for each in sources for clip in each]
-    clip_media = [ClipMedia.of(clip, seat) for clip in clips]
-    work = Extractor(out.absolute(), faces, estimator, crop_as_picture)
-    each_bytes = NETWORK_WORKER_BYTES if estimator else WORKER_BYTES
-    results: dict[Clip, Detections | UserError] = {}
-    with progress("Finding faces", len(clips), "clip") as bar:
-        for place, result in workers.run(work, clip_media, [each.seconds() for each in clip_media], each_bytes):
-            results[clips[place]] = result
-            bar.update()
-
-    seen = {clip: result for clip in clips if isinstance(result := results[clip], Detections)}
-    unreadable = {clip: f"{clip.driver}, {clip.name}: {results[clip]}" for clip in clips if clip not in seen}
-    if questions := [why for clip, why in unreadable.items() if isinstance(results[clip], WhoDrivesError)]:
+    media = {clip: ClipMedia.of(clip, seat, kept_rate) for each in sources for clip in each}
+    extractor = Extractor(out.absolute(), faces, estimator, crop_as_picture)
+    if (size := check_space(list(media.values()), extractor)) and say_size:
+        say(size)
+    errors = _extract(media, extractor, workers)
+    unreadable = {clip: f"{clip.driver}, {clip.name}: {errors[clip]}" for clip in media if clip in errors}
+    if questions := [why for clip, why in unreadable.items() if isinstance(errors[clip], WhoDrivesError)]:
         raise WhoDrivesError(questions[0] + (f" So too in {len(questions) - 1} more clip(s)." if questions[1:] else ""))
-    if fatal := [why for clip, why in unreadable.items() if not seen or isinstance(clip.media, pd.DataFrame)]:
+    none_read = len(unreadable) == len(media)
+    if fatal := [why for clip, why in unreadable.items() if none_read or isinstance(clip.media, pd.DataFrame)]:
         raise UserError(fatal[0])
-    rows = [[clip_rows(clip, seen[clip]) for clip in each if clip in seen] for each in sources]
-    warnings = dict.fromkeys(warning for clip, each in seen.items() for warning in _warnings(clip, each))
+
+    warnings: list[str] = []
+
+    def rows_of(clip: Clip) -> pd.DataFrame:
+        """Blinks show only among all the frames, so a thinned clip's eyes are judged before it loses any."""
+        warnings.extend(_warnings(clip, seen := extractor.detections(media[clip])))
+        rows = clip_rows(clip, seen)
+        if media[clip].kept is None:
+            return rows
+        return rows.assign(**{_JUDGED: judge_eyes(rows)})[rows[KEPT] == 1].drop(columns=KEPT)
+
+    rows = [[rows_of(clip) for clip in each if clip not in errors] for each in sources]
     manifest = join_clips(list(filter(None, rows)), screen)
-    return Gathered(manifest.assign(status=judge_eyes(manifest)), list(warnings), unreadable)
+    judged = manifest.pop(_JUDGED) if _JUDGED in manifest else pd.Series(None, manifest.index, "str")
+    manifest["status"] = judged.fillna(judge_eyes(manifest))
+    return Gathered(manifest, list(dict.fromkeys(warnings)), unreadable)
+
+
+def _extract(media: Mapping[Clip, ClipMedia], extractor: Extractor, workers: Workers) -> dict[Clip, UserError]:
+    """Videos are shared by chunks, and images by clips. Returns the errors."""
+    passes = {extractor.video_pass(each): clip for clip, each in media.items() if isinstance(each.media, Recording)}
+    with_network = extractor.estimator is not None
+    errors = {passes[each]: error for each, error in run_passes(list(passes), workers, with_network).items()}
+    clips = [clip for clip, each in media.items() if isinstance(each.media, pd.DataFrame)]
+    images, each_bytes = [media[clip] for clip in clips], NETWORK_WORKER_BYTES if with_network else WORKER_BYTES
+    with progress("Finding faces", sum(each.frames for each in images), "image") as bar:
+        for place, error in workers.run(extractor.extract_images, images, [each.seconds() for each in images], each_bytes):
+            errors |= {clips[place]: error} if error else {}
+            bar.update(images[place].frames)
+    return errors
 
 
 def _warnings(clip: Clip, seen: Detections) -> list[str]:

@@ -24,6 +24,7 @@ from dgaze_st.dataset.gathering import gather
 from dgaze_st.dataset.rerun import EarlierDataset, clip_name, clip_names, study_of
 from dgaze_st.dataset.sources import read_sources
 from dgaze_st.dataset.splits import assign_splits, check_unseen
+from dgaze_st.dataset.thinning import check_kept_rate
 from dgaze_st.dataset.trip_sources import RecordingOptions
 from dgaze_st.vision.observation import NO_FACE
 from dgaze_st.vision.recording import Recording, RecordingLike
@@ -37,6 +38,7 @@ def prepare(
     unseen: str | Sequence[str] | None = None,
     split_by: str = SplitBy.FRAME,
     seed: int = 0,
+    keep_fps: float | str | None = None,
     faces: str | None = None,
     models: PathLike | None = None,
     landmarks: bool = True,
@@ -49,8 +51,8 @@ def prepare(
 ) -> Dataset:
     """Turn videos or images into a data set: find the faces, and write their crops and `manifest.csv` to `out`.
 
-    Run again, it goes on after the last finished clip, and redoes only clips whose files have changed. A video that
-    cannot be read is left out, and is raised as an error once the data set of the others is written.
+    Run again, it goes on where it stopped, and redoes only clips whose files have changed. A video that cannot be
+    read is left out, and is raised as an error once the data set of the others is written.
 
     Args:
         source: DGAZE's or Columbia's folder, a table of images or trips, or a recording; or a list of these.
@@ -59,6 +61,9 @@ def prepare(
         unseen: The drivers to keep out of training, as a list or `"a,b"`. By default, 3 in 20.
         split_by: What stays together in one of Sets 1 to 3: `"frame"`, `"clip"` or `"time"`.
         seed: Fixes the splits.
+        keep_fps: How many of a trip's unlabelled frames to keep for each second, or `"all"`. By default 2, or more
+            where that would leave a trip under 100; a data set that is there already keeps its own rate. Labelled
+            frames, DGAZE and images are never thinned.
         faces: The face model: `"mesh"` or `"dlib"`. By default `dlib` for DGAZE, as in the thesis, and else `mesh`;
             a data set that is there already keeps its own.
         models: A folder with the face models' files, for a machine that cannot download them.
@@ -66,12 +71,13 @@ def prepare(
         seat: Where the driver is in the picture, if others are in it too: `"left"`, `"right"` or `"largest"`.
         angles_from: The tool that measured any angles in the source: `"degrees"`, `"openface"` or `"l2cs"`.
         estimator: An `L2csEstimator`, to measure angles with L2CS-Net in place of the landmarks.
-        workers: How many processes share the clips. By default, the cores.
-        scheduler: A Dask scheduler's address, to share them over a cluster.
+        workers: How many processes share the work, even on one video. By default, the cores.
+        scheduler: A Dask scheduler's address, to share it over a cluster.
         **recording: How to read a recording: `track`, `region`, `turn`, `mirror` and `fps`.
 
     Raises:
-        UserError: For a mistake in the files or options. An earlier data set in `out` then stays as it was.
+        UserError: For a mistake in the files or options, or too little room on the disk. An earlier data set in
+            `out` then stays as it was.
     """
     out, screen, pool = (
         Path(out),
@@ -84,6 +90,7 @@ def prepare(
         check_choice("--angles-from", angles_from, AngleTool),
     )
     unseen, faces = _driver_names(unseen), check_optional_choice("--faces", faces, Faces)
+    kept_rate = check_kept_rate(keep_fps)
     paths = [source] if isinstance(source, str | os.PathLike | Recording) else list(source)
     if not paths:
         raise UserError("There is no source to prepare.")
@@ -104,6 +111,7 @@ def prepare(
         name = faces or (earlier.face_model_name if earlier and landmarks else None)
         model = choose_face_model(clips, name, models, landmarks, needs_angles=estimator is None)
         settings |= {"landmarks": bool(model and model.landmarks), "faces": model and model.record}
+        settings["keep_fps"] = kept_rate = kept_rate or (earlier.kept_rate if earlier else None)
         if earlier:
             earlier.refuse_other_work(study, clips, settings)
         of_version_1 = bool(earlier and earlier.is_from_version_1)
@@ -113,7 +121,7 @@ def prepare(
         record = _record(clips, settings)
         if not earlier:
             write_record(out / RECORD, FORMAT_VERSION, record)
-        found = gather(sources, out, screen, model, seat, estimator, pool, of_version_1)
+        found = gather(sources, out, screen, model, seat, estimator, pool, of_version_1, kept_rate, say_size=True)
         manifest, unreadable = found.manifest, " ".join(found.unreadable.values())
         if earlier and earlier.names & set(map(clip_name, found.unreadable)):
             raise UserError(f"{out} is left as it was, since a clip in it can no longer be read. {unreadable}")

@@ -20,6 +20,7 @@ from dgaze_st.core.user_tables import read_edited_table
 from dgaze_st.dataset import version_1
 from dgaze_st.dataset.clips import Clip
 from dgaze_st.dataset.extraction import ClipMedia, Extractor
+from dgaze_st.dataset.thinning import EVERY_FRAME, KeptRate
 from dgaze_st.vision.recording import Recording, RecordingLike
 
 _ROW_KEYS = (["content", "place", "driver", *POINT], ["content", "place"], ["content"], ["place"])
@@ -65,6 +66,11 @@ class EarlierDataset:
         return self.dataset.faces["name"] if self.dataset.faces else None
 
     @property
+    def kept_rate(self) -> KeptRate:
+        """Format version 1 kept every frame."""
+        return self.record["settings"].get("keep_fps", EVERY_FRAME)
+
+    @property
     def is_from_version_1(self) -> bool:
         """It was begun in that format, which noted no digest of its face model."""
         return self.dataset.faces is not None and "digest" not in self.dataset.faces
@@ -77,7 +83,8 @@ class EarlierDataset:
 
     def refuse_other_work(self, study: Study, clips: Sequence[Clip], settings: Mapping[str, Any]) -> None:
         """Clips may be added, renamed or corrected. None may go, and no other study or settings may come."""
-        before, wanted = self.record["settings"] | {"faces": self.face_model_name}, dict(settings)
+        before = self.record["settings"] | {"faces": self.face_model_name, "keep_fps": self.kept_rate}
+        wanted = dict(settings)
         wanted["faces"] = wanted["faces"] and wanted["faces"]["name"]
         if None in (before["faces"], wanted["faces"]):  # Ready-cut crops go with any face model.
             del wanted["faces"], wanted["landmarks"]

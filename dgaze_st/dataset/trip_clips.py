@@ -35,7 +35,8 @@ def trip_clips(trips: Sequence[Trip], screen: Screen, tool: AngleTool) -> list[C
         angles = read_frame_angles(trip.angles, tool) if trip.angles else None
         annotate = partial(_annotate, trip, moments, angles)
         clip = Clip(trip.driver, trip.name, trip.driver_video, annotate, angles is None)
-        clips.append(replace(clip, seat=trip.seat, road_video=trip.road_video))
+        labelled_s = [] if moments is None else moments["time_s"].tolist()
+        clips.append(replace(clip, seat=trip.seat, road_video=trip.road_video, labelled_s=labelled_s))
     return clips
 
 

@@ -10,21 +10,24 @@ import pandas as pd
 from dgaze_st.core.console import say
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.folders import claim_folder, publish, staging_folder
-from dgaze_st.core.workers import NETWORK_WORKER_BYTES, WORKER_BYTES, Workers
+from dgaze_st.core.workers import WORKER_BYTES, Workers
 from dgaze_st.dataset.trip_sources import is_table
 from dgaze_st.dataset.trips import TABLES, Trip
 from dgaze_st.trips.elan import keep_edited_eafs
 from dgaze_st.trips.folder import RECORD, Analysis
+from dgaze_st.trips.measuring import measuring_pass
 from dgaze_st.trips.overlay import OVERLAY
 from dgaze_st.trips.results import Request, TripTables, Zones
 from dgaze_st.trips.study import OPTIONAL_FILES, SUMMARY, failed_trip, headline, write_study
-from dgaze_st.trips.trip import code_trip, measure_trip, write_trip
+from dgaze_st.trips.trip import code_trip, measure_trip, read_trip_files, write_trip
 from dgaze_st.trips.zone_cues import Cues, trip_cues
 from dgaze_st.trips.zone_labels import gather_labels, keep_labels, zone_names
 from dgaze_st.trips.zones import learn_zones
-from dgaze_st.vision.following import video_seconds
+from dgaze_st.vision.chunks import run_passes
+from dgaze_st.vision.video import Video
 
 T = TypeVar("T")
+_REPORT_S, _CODED_FRAME_S, _DRAWN_FRAME_S = 1.0, 0.0001, 0.005
 _SEGMENTS = "segments.csv"
 _TABLES = {SUMMARY, "frames.csv", "glances.csv", "by_area.csv", "transitions.csv", *OPTIONAL_FILES}
 _EARLIER_OVERLAY = "overlay_before_labels.mp4"
@@ -41,6 +44,7 @@ def analyse(analysis: Analysis, workers: Workers, table: Path | None = None) -> 
         earlier, errors = analysis.earlier_trips(staging), dict(analysis.errors)
         _refuse_to_replace_users_tables(analysis, table)
         labels = gather_labels(out, analysis.all_trips, table)
+        errors |= _measure(analysis, request, workers)
 
         def on_each_trip(work: Callable[[_Job], T], zones: Mapping[str, Zones]) -> Iterator[T]:
             """The results as they come. Failures go to `errors`, and end it all if those trips had results."""
@@ -89,10 +93,26 @@ def _finish(job: _Job) -> TripTables:
     return result.tables
 
 
+def _measure(analysis: Analysis, request: Request, workers: Workers) -> dict[str, str]:
+    """The slow pass over all the trips, but those with a mistake in their files. Returns the errors by trip."""
+    errors, names = {}, {}
+    for trip, folder in zip(analysis.trips, analysis.folders, strict=True):
+        try:
+            if not (wanted := measuring_pass(trip.absolute().driver_video, folder, trip.seat, request)).is_done:
+                read_trip_files(trip, request)
+            names[wanted] = trip.name
+        except UserError as error:
+            errors[trip.name] = str(error)
+    failed = run_passes(list(names), workers, with_network=bool(request.model or request.estimator))
+    return errors | {names[each]: str(error) for each, error in failed.items()}
+
+
 def _run(work: Callable[[_Job], T], jobs: Sequence[_Job], workers: Workers) -> Iterator[tuple[_Job, T | UserError]]:
-    with_network = any(job.request.model or job.request.estimator for job in jobs)
-    seconds = [video_seconds(job.trip.driver_video) / (3 if with_network else 1) for job in jobs]  # It loads slowly.
-    for place, outcome in workers.run(work, jobs, seconds, NETWORK_WORKER_BYTES if with_network else WORKER_BYTES):
+    def seconds(job: _Job) -> float:
+        frame_s = _DRAWN_FRAME_S if job.request.overlay else _CODED_FRAME_S
+        return _REPORT_S + frame_s * Video(job.trip.driver_video).stated_frames
+
+    for place, outcome in workers.run(work, jobs, list(map(seconds, jobs)), WORKER_BYTES):
         yield jobs[place], outcome
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,44 +10,44 @@ import numpy as np
 import pandas as pd
 
 from dgaze_st.core.choices import Seat
-from dgaze_st.core.console import load_keras, progress
-from dgaze_st.core.files import atomic
-from dgaze_st.core.identity import TableWithNotes, cached_table, fingerprint
-from dgaze_st.core.tables import EYES, OK
+from dgaze_st.core.console import load_keras
+from dgaze_st.core.identity import TableWithNotes, cached_notes, fingerprint
+from dgaze_st.core.tables import EYES, OK, read_table
+from dgaze_st.core.workers import Workers
 from dgaze_st.gaze.camera import AS_FED, CAMERA_COLUMNS
 from dgaze_st.trips.results import Request
+from dgaze_st.vision.chunks import Pass, run_passes
 from dgaze_st.vision.eye_states import judge_eyes
 from dgaze_st.vision.eyes import APPEARANCE_SHAPE, eye_appearance
-from dgaze_st.vision.following import follow_driver
+from dgaze_st.vision.following import Chunk, follow_driver
 from dgaze_st.vision.frames import Frame
-from dgaze_st.vision.observation import NO_FACE, Observation, observe
+from dgaze_st.vision.observation import Observation, observe
 from dgaze_st.vision.picture import Picture
-from dgaze_st.vision.recording import Recording, RecordingLike
-from dgaze_st.vision.seats import QUESTION
+from dgaze_st.vision.recording import Recording
 from dgaze_st.vision.tracker import DriverTracker
-from dgaze_st.vision.video import Video
 
 Predictor = Callable[[pd.DataFrame], pd.DataFrame]
 _MEASURED, _APPEARANCE = Path("cache/measured.csv"), Path("cache/appearance.bytes")
 _BATCH_SIZE = 128
 
 
-def measure(video: RecordingLike, folder: Path, seat: Seat | None, request: Request) -> TableWithNotes:
-    """The table of `follow_driver`, its eyes judged, with the model's and the estimator's columns.
-
-    `folder` keeps it for later calls.
-    """
-    recording, model = Recording.of(video), request.model
+def measuring_pass(recording: Recording, folder: Path, seat: Seat | None, request: Request) -> Pass:
+    """It gives the table of `follow_driver`, with the model's and the estimator's columns. `folder` keeps that."""
+    seat, model = seat or request.seat, request.model
     faces = [each and each.record for each in (request.faces, request.model_faces)]
     networks = [each and each.path for each in (model, request.estimator)]
-    if not (folder / _APPEARANCE).exists():
-        (folder / _MEASURED).unlink(missing_ok=True)
-    table, notes = cached_table(
-        folder / _MEASURED,
-        fingerprint(recording, faces, networks, model and model.calibration, seat),
-        lambda: _one_pass(recording, folder, seat, request),
-    )
-    return table.assign(status=judge_eyes(table)), notes
+    made_from = fingerprint(recording, faces, networks, model and model.calibration, seat)
+    work = partial(_measure_chunk, request)
+    return Pass(recording, seat, work, folder / _MEASURED, made_from, folder, folder / _APPEARANCE)
+
+
+def measure(recording: Recording, folder: Path, seat: Seat | None, request: Request) -> TableWithNotes:
+    """The table of `measuring_pass`, its eyes judged. The pass is made here only if it has not been yet."""
+    wanted = measuring_pass(recording, folder, seat, request)
+    if errors := run_passes([wanted], Workers(1)):
+        raise errors[wanted]
+    table = read_table(wanted.path)
+    return table.assign(status=judge_eyes(table)), cached_notes(wanted.path, wanted.fingerprint) or {}
 
 
 def read_appearance(folder: Path) -> np.ndarray:
@@ -80,13 +81,13 @@ class _Batches:
         self._sent.append(self._thread.submit(lambda: self._predictor(pd.DataFrame(list(faces.values()), list(faces)))))
 
 
-def _one_pass(recording: Recording, folder: Path, seat: Seat | None, request: Request) -> TableWithNotes:
+def _measure_chunk(request: Request, chunk: Chunk) -> TableWithNotes:
     """A model is fed by the face model that it was trained on, tracking just as it did for `prepare`."""
     model, estimator, model_faces = request.model, request.estimator, request.model_faces
     if model or estimator:
         load_keras()  # Here, as it must not silence the terminal from another thread.
     feeder = model_faces.load() if model_faces and model_faces.record != request.faces.record else None
-    feeders_tracker = feeder and DriverTracker(feeder, seat or Seat.LARGEST)
+    feeders_tracker = feeder and DriverTracker(feeder, chunk.seat or Seat.LARGEST)
 
     def predict(rows: pd.DataFrame) -> pd.DataFrame:
         assert model
@@ -94,7 +95,6 @@ def _one_pass(recording: Recording, folder: Path, seat: Seat | None, request: Re
         return model.predict(rows).join(as_fed)
 
     def on_frame(frame: Frame, picture: Picture, seen: Observation) -> None:
-        bar.update()
         appearance.write(eye_appearance([seen.crops[name] for name in EYES if name in seen.crops]).tobytes())
         if estimator:
             estimated.add(frame.number, seen)
@@ -104,14 +104,8 @@ def _one_pass(recording: Recording, folder: Path, seat: Seat | None, request: Re
         if model:
             predicted.add(frame.number, seen)
 
-    with (
-        progress(recording.name, Video(recording).stated_frames or None, "frame") as bar,
-        ThreadPoolExecutor(1) as thread,
-        atomic(folder / _APPEARANCE) as partial,
-        partial.open("wb") as appearance,
-    ):
+    with ThreadPoolExecutor(1) as thread, chunk.path.with_suffix(_APPEARANCE.suffix).open("wb") as appearance:
         estimated, predicted = _Batches(estimator or pd.DataFrame, thread), _Batches(predict, thread)
         with_face_crop = bool(estimator or (model and not feeder))
-        table, notes = follow_driver(recording, request.faces.load(), seat, folder / QUESTION, on_frame, with_face_crop)
-        outputs = pd.concat([estimated.table(), predicted.table()], axis=1).reindex(table.index)
-    return table.join(outputs[table["status"] != NO_FACE]), notes
+        table, notes = follow_driver(chunk, request.faces.load(), on_frame, lambda _: with_face_crop)
+        return table.join(pd.concat([estimated.table(), predicted.table()], axis=1), "frame"), notes

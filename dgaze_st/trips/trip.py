@@ -9,6 +9,7 @@ import pandas as pd
 
 from dgaze_st.core.choices import Thresholds
 from dgaze_st.core.errors import UserError
+from dgaze_st.core.screen import Screen
 from dgaze_st.core.tables import ZONE, spreadsheet_safe, write_table
 from dgaze_st.dataset.outside_angles import match_frames, read_frame_angles
 from dgaze_st.dataset.trips import Trip
@@ -33,12 +34,17 @@ _MUCH_UNPAIRED = 0.02
 _LEAST_ZONE_ACCURACY = {"poor": 0.6, "fair": 0.8}
 
 
-def measure_trip(trip: Trip, folder: Path, request: Request) -> MeasuredTrip:
-    """Read the trip's files. The pass over the faces is kept in `folder`, and made only once."""
+def read_trip_files(trip: Trip, request: Request) -> tuple[Screen, pd.DataFrame | None, pd.DataFrame | None]:
+    """Its screen, objects and outside angles: all but the faces, so that a mistake is found before the slow pass."""
     screen = trip.screen(request.screen)
     objects = read_trip_objects(trip.objects, trip) if trip.objects else None
-    given = read_frame_angles(trip.angles, request.angles_from) if trip.angles else None
-    table, seen = measure(trip.driver_video, folder, trip.seat or request.seat, request)
+    return screen, objects, read_frame_angles(trip.angles, request.angles_from) if trip.angles else None
+
+
+def measure_trip(trip: Trip, folder: Path, request: Request) -> MeasuredTrip:
+    """Read the trip's files. The pass over the faces is kept in `folder`, and made only once."""
+    screen, objects, given = read_trip_files(trip, request)
+    table, seen = measure(trip.driver_video, folder, trip.seat, request)
     notes = trip.notes()
     if given is not None:
         given = match_frames(given, len(table), trip.angles, table, quiet=True)

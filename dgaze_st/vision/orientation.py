@@ -17,35 +17,45 @@ _CLEAR_LEAD, _ENOUGH_FRAMES = 0.5, 8
 
 
 class OrientationCheck:
-    """Give it a video's frames in order. It tries a few at each quarter turn, until it is sure which way is up."""
+    """Give it frames in order. It tries a few at each quarter turn, until they suffice to tell which way is up."""
 
-    def __init__(self, recording: Recording, finder: FaceFinder) -> None:
-        self._recording, self._finder = recording, finder
-        self._log_odds: list[list[float]] = []
-        self._next_s = 0.0
+    def __init__(self, finder: FaceFinder) -> None:
+        self._finder, self._next_s = finder, 0.0
+        self.log_odds: list[list[float]] = []
+        """Of each frame with a clear face, at each turn. A face that is certainly upright is not turned."""
 
     def update(self, frame: Frame, picture: Picture) -> None:
-        if frame.time_s < self._next_s:
+        if frame.time_s < self._next_s or _suffice(self.log_odds):
             return
         self._next_s = frame.time_s + np.clip(frame.time_s / 2, 0.1, _LONGEST_INTERVAL_S)
-        if (upright := self._finder.upright_log_odds(picture)) >= _CERTAIN_FACE:
-            self._log_odds, self._next_s = [], np.inf
-            return
-        scale = min(1, _SEARCHED_PX / max(frame.size))
-        image = frame.rgb((max(1, round(frame.size[0] * scale)), max(1, round(frame.size[1] * scale))))
-        turned = [Picture.of(np.ascontiguousarray(np.rot90(image, -turn // 90))) for turn in _TURNS[1:]]
-        if max(log_odds := [upright, *map(self._finder.upright_log_odds, turned)]) >= _CLEAR_FACE:
-            self._log_odds.append(log_odds)
-        if len(self._log_odds) == _ENOUGH_FRAMES:
-            self.finish()
+        log_odds = [self._finder.upright_log_odds(picture)]
+        if log_odds[0] < _CERTAIN_FACE:
+            scale = min(1, _SEARCHED_PX / max(frame.size))
+            image = frame.rgb((max(1, round(frame.size[0] * scale)), max(1, round(frame.size[1] * scale))))
+            turned = [Picture.of(np.ascontiguousarray(np.rot90(image, -turn // 90))) for turn in _TURNS[1:]]
+            log_odds += map(self._finder.upright_log_odds, turned)
+        if max(log_odds) >= _CLEAR_FACE:
+            self.log_odds.append(list(map(float, log_odds)))
 
-    def finish(self) -> None:
-        """Raise if the faces so far stand upright only when turned."""
-        log_odds, self._log_odds, self._next_s = np.mean(self._log_odds or [[0]], axis=0), [], np.inf
-        if log_odds.max() - log_odds[0] >= _CLEAR_LEAD:
-            recording, turn = self._recording, _TURNS[log_odds.argmax()]
-            needed = (recording.turn + (-turn if recording.mirror else turn)) % 360
-            raise UserError(
-                f"The face in {recording} {'is upside down' if turn == 180 else 'lies on its side'}, and no rotation "
-                f"tag mends that. Set {recording.name_option('turn')} to {needed}."
-            )
+
+def settle_orientation(recording: Recording, log_odds: list[list[float]], finished: bool) -> None:
+    """Raise if the recording's first faces stand upright only when turned. Too few count only once it is finished."""
+    first = log_odds[:_ENOUGH_FRAMES]
+    if not first or _certain(first) or not (finished or _suffice(first)):
+        return
+    means = np.mean(first, axis=0)
+    if means.max() - means[0] >= _CLEAR_LEAD:
+        turn = _TURNS[means.argmax()]
+        needed = (recording.turn + (-turn if recording.mirror else turn)) % 360
+        raise UserError(
+            f"The face in {recording} {'is upside down' if turn == 180 else 'lies on its side'}, and no rotation "
+            f"tag mends that. Set {recording.name_option('turn')} to {needed}."
+        )
+
+
+def _certain(log_odds: list[list[float]]) -> bool:
+    return any(each[0] >= _CERTAIN_FACE for each in log_odds)
+
+
+def _suffice(log_odds: list[list[float]]) -> bool:
+    return len(log_odds) >= _ENOUGH_FRAMES or _certain(log_odds)

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from itertools import pairwise
@@ -89,6 +89,8 @@ class Video:
     def __init__(self, source: RecordingLike) -> None:
         self.recording = recording = Recording.of(source)
         self.damage: str | None = None
+        self.broken: dict[int, int] = {}
+        """By each file's number, how many places were found broken in the latest reading."""
         looked_at = recording.files[:1] if recording.is_frames else recording.files
         if missing := next((path for path in looked_at if not path.is_file()), None):
             raise UserError(f"The video {missing} does not exist.")
@@ -121,11 +123,11 @@ class Video:
         """A range of the frames, found by seeking: the same pictures, places and times as in a pass over all.
 
         Their numbers count from `places.start`. So they are those of a full pass too, less one for each place
-        before the range that gives no frame, as in a damaged file. `damage` is afterwards that of the range.
+        before the range that gives no frame, as in a damaged file. `broken` is afterwards that of the range.
         """
         timeline, recording = self.timeline, self.recording
         converters: Converters = defaultdict(VideoReformatter)
-        number, faults = places.start, list(timeline.unreadable if places.start == 0 else [])
+        number, self.broken = places.start, {}
         for file, part in timeline.parts.items():
             first, end = timeline.first_places[file : file + 2].tolist()
             start, stop = max(places.start, first), min(places.stop, end)
@@ -141,12 +143,20 @@ class Video:
                 place = first + own_place
                 yield Frame(number, place, float(timeline.times_s[place]), picture, layouts[shape], damaged, converters)
                 number += 1
-            problems = [broken and f"is damaged in {len(broken)} place(s)", stop == end and part.cut_short]
+            self.broken[file] = len(broken)
+        if len(places) == len(timeline.times_s):
+            self.damage = self.describe_damage(self.broken, number)
+
+    def describe_damage(self, broken: Mapping[int, int], frames: int) -> str | None:
+        """Of the whole recording, from what was `broken` in all its ranges, and how many frames they gave."""
+        if not frames:
+            raise UserError(f"No frame of {self.recording} can be decoded.")
+        faults = list(self.timeline.unreadable)
+        for file, part in self.timeline.parts.items():
+            problems = [broken.get(file) and f"is damaged in {broken[file]} place(s)", part.cut_short]
             if found := " and ".join(problem for problem in problems if isinstance(problem, str)):
                 faults.append(f"{part.path.name} {found}.")
-        if number == 0 and len(places) == len(timeline.times_s):
-            raise UserError(f"No frame of {recording} can be decoded.")
-        self.damage = f"{_some_of(faults)} {number - places.start} frames were read." if faults else None
+        return f"{_some_of(faults)} {frames} frames were read." if faults else None
 
     def ranges(self, frames: int) -> list[range]:
         """All the places, for `read`, in ranges of at least this many that start at key frames. Nothing is decoded

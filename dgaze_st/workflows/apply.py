@@ -75,8 +75,8 @@ def apply(
         angles_file: A table of gaze angles by frame, from another tool.
         angles_from: That tool: `"degrees"`, `"openface"` or `"l2cs"`.
         estimator: An `L2csEstimator`, to measure angles with L2CS-Net in place of the landmarks.
-        workers: How many processes share the trips. By default, the cores.
-        scheduler: A Dask scheduler's address, to share them over a cluster.
+        workers: How many processes share the work, even on one video. By default, the cores.
+        scheduler: A Dask scheduler's address, to share it over a cluster.
         **recording: How to read a recording: `track`, `region`, `turn`, `mirror` and `fps`, and the
             same for the road as `road_track` and so on.
 
