@@ -155,7 +155,9 @@ def _on_cluster(work: Callable[[T], R], todo: deque[T], address: str) -> Iterato
             except distributed.KilledWorker:
                 result = UserError("It ended each worker that tried it, perhaps for lack of memory.")
             except (distributed.client.FutureCancelledError, distributed.comm.CommClosedError) as error:
-                raise UserError(f"The scheduler at {address} was lost. Finished work is kept: run this again.") from error
+                raise UserError(
+                    f"The scheduler at {address} was lost. Finished work is kept: run this again."
+                ) from error
             yield item, result
 
 

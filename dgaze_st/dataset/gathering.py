@@ -85,7 +85,9 @@ def _extract(media: Mapping[Clip, ClipMedia], extractor: Extractor, workers: Wor
     clips = [clip for clip, each in media.items() if isinstance(each.media, pd.DataFrame)]
     images, each_bytes = [media[clip] for clip in clips], NETWORK_WORKER_BYTES if with_network else WORKER_BYTES
     with progress("Finding faces", sum(each.frames for each in images), "image") as bar:
-        for place, error in workers.run(extractor.extract_images, images, [each.seconds() for each in images], each_bytes):
+        for place, error in workers.run(
+            extractor.extract_images, images, [each.seconds() for each in images], each_bytes
+        ):
             errors |= {clips[place]: error} if error else {}
             bar.update(images[place].frames)
     return errors
