@@ -20,10 +20,8 @@ DriverSeat = Annotated[Seat | None, Option(help="Which face in the picture is th
 FieldOfView = Annotated[float, Option(help="The road camera's horizontal field of view, in degrees.")]
 Model = Annotated[Path, Option(metavar="RUN", help="A folder from 'dgaze-st train' or 'dgaze-st calibrate'.")]
 Weights = Annotated[Path | None, Option(help="A safetensors file, or its folder, in place of the hub's weights.")]
-Workers = Annotated[int | None, Option(help="Processes that share the clips.  [default: the cores]")]
-Scheduler = Annotated[
-    str | None, Option(metavar="ADDRESS", help="A Dask scheduler, to share the clips over a cluster.")
-]
+Workers = Annotated[int | None, Option(help="Processes that share the work.  [default: the cores]")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler, to share the work over a cluster.")]
 Angles = Annotated[Estimator, Option(help="What measures the gaze angles that you do not bring.")]
 AnglesFrom = Annotated[AngleTool, Option(help="The tool that measured the angles that you bring.")]
 Objects = Annotated[

@@ -32,7 +32,7 @@ _MOST_THREADS = 16
 @dataclass(frozen=True)
 class Workers:
     count: int | None = None
-    """Local processes, this one among them. By default, as many as the cores, the memory and the amount of work justify."""
+    """Local processes, this one among them. By default, as many as the cores, the memory and the work justify."""
     scheduler: str | None = None
     """A Dask scheduler's address. Its workers must see the same files at the same paths."""
 

@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -49,10 +50,10 @@ def _still_to_write(clip: ClipMedia, extractor: Extractor) -> tuple[int, int, in
         copied = clip.media[name].dropna() if isinstance(clip.media, pd.DataFrame) else ()
         cut = kept - len(copied) if extractor.faces and (name == "face" or extractor.faces.landmarks) else 0
         files += cut + len(copied)
-        blocks = sum(-(-os.path.getsize(path) // _BLOCK_BYTES) for path in copied if os.path.isfile(path))
+        blocks = sum(-(-path.stat().st_size // _BLOCK_BYTES) for path in map(Path, copied) if path.is_file())
         size_bytes += cut * _CROP_BYTES[name] + blocks * _BLOCK_BYTES
     folder = extractor.folder / extractor.crops_folder(clip)
-    missing = max(files - len(os.listdir(folder)), 0) if folder.is_dir() else files
+    missing = max(files - sum(1 for _ in folder.iterdir()), 0) if folder.is_dir() else files
     return clip.frames, kept, missing, size_bytes * missing // max(files, 1) + (2 * clip.frames + kept) * _ROW_BYTES
 
 

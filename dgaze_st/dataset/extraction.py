@@ -19,7 +19,7 @@ from dgaze_st.core.identity import TableWithNotes, cached_notes, fingerprint, ke
 from dgaze_st.core.tables import CROPS, EYES, OK, read_table
 from dgaze_st.dataset.clips import Clip, Detections
 from dgaze_st.dataset.thinning import EVERY_FRAME, KeptRate, kept_places
-from dgaze_st.vision.chunks import Pass
+from dgaze_st.vision.chunks import KEPT, Pass
 from dgaze_st.vision.eyes import mean_of_eyes, measure_eye
 from dgaze_st.vision.face import FaceFinder
 from dgaze_st.vision.face_models import DLIB_DETECTOR, FaceModel, face_model, find_face_model
@@ -34,8 +34,6 @@ from dgaze_st.vision.video import Video
 
 AngleEstimator = Callable[[pd.DataFrame], pd.DataFrame]
 """From rows with a `face` to `pitch_deg`, `yaw_deg` and `angle_source`."""
-KEPT = "kept"
-"""The column of a thinned clip's table that is 1 for the frames of the manifest."""
 _PHOTO_S, _CROPS_S = 0.015, 0.001
 _CONTESTED_SHARE = 0.3
 """If this share of a clip's photos shows two possible drivers, the user is asked."""

@@ -13,10 +13,10 @@ from dgaze_st.core.screen import Screen
 from dgaze_st.core.workers import NETWORK_WORKER_BYTES, WORKER_BYTES, Workers
 from dgaze_st.dataset.clips import Clip, Detections
 from dgaze_st.dataset.disk_space import check_space
-from dgaze_st.dataset.extraction import KEPT, AngleEstimator, ClipMedia, Extractor
+from dgaze_st.dataset.extraction import AngleEstimator, ClipMedia, Extractor
 from dgaze_st.dataset.manifest import clip_rows, join_clips
 from dgaze_st.dataset.thinning import KeptRate
-from dgaze_st.vision.chunks import run_passes
+from dgaze_st.vision.chunks import KEPT, run_passes
 from dgaze_st.vision.eye_states import judge_eyes
 from dgaze_st.vision.face_models import FaceModel
 from dgaze_st.vision.observation import NO_FACE

@@ -34,7 +34,9 @@ CHUNK_FRAMES = (300, 3000)
 """The least length of a chunk, in a short recording and in a long one. It ends at the next key frame."""
 _WANTED_CHUNKS = 32
 _FRAME_S = 0.005
-_OF_ANY_FRAME = ["frame", "time_s", "status"]
+KEPT = "kept"
+"""A column of a thinned clip's table: 1 for the frames that go into the data set."""
+_OF_ANY_FRAME = ["frame", "time_s", "status", KEPT]
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,9 +68,7 @@ def run_passes(passes: Sequence[Pass], workers: Workers, with_network: bool = Fa
     errors, joiners = {}, {}
     for each in passes:
         try:
-            if each.is_done:
-                shutil.rmtree(each.chunk_folder, ignore_errors=True)
-            else:
+            if not each.is_done:
                 joiners[each] = _Joiner(each)
         except UserError as error:
             errors[each] = error
@@ -99,6 +99,9 @@ def run_passes(passes: Sequence[Pass], workers: Workers, with_network: bool = Fa
             bar.update(len(task.chunk.places))
             if task.of not in errors:
                 advance(task.of, error)
+    for each in passes:
+        if each not in errors:
+            shutil.rmtree(each.chunk_folder, ignore_errors=True)
     return errors
 
 
@@ -171,7 +174,7 @@ class _Joiner:
         of, taken = self._pass, self._taken
         broken = sum((Counter(dict(notes["broken"])) for notes in taken), Counter[int]())
         damage = self._video.describe_damage(broken, sum(notes["frames"] for notes in taken))
-        others_until_s = max((notes["others_until_s"] or -np.inf for notes in taken))
+        others_until_s = max(notes["others_until_s"] or -np.inf for notes in taken)
         columns = list(dict.fromkeys(name for notes in taken for name in notes["columns"]))
 
         def tables() -> Iterator[pd.DataFrame]:
@@ -180,7 +183,7 @@ class _Joiner:
                 table = read_table(chunk.path).reindex(columns=columns)
                 table["frame"], first = first + table.index, first + len(table)
                 someone_else = (table["time_s"] < round(others_until_s, 5)) & (table["status"] != DAMAGED)
-                found = table.drop(columns=_OF_ANY_FRAME).mask(someone_else, axis=0)
+                found = table.drop(columns=_OF_ANY_FRAME, errors="ignore").mask(someone_else, axis=0)
                 yield table.assign(**found, status=table["status"].mask(someone_else, NO_FACE))
 
         of.path.unlink(missing_ok=True)
@@ -191,4 +194,3 @@ class _Joiner:
             of.path, of.fingerprint, lambda: (tables(), {"damage": damage, "saw_others": bool(self._occupants.others)})
         )
         self.chunks[0].question_path.unlink(missing_ok=True)
-        shutil.rmtree(of.chunk_folder, ignore_errors=True)

@@ -22,8 +22,10 @@ VERSION_1 = Path(__file__).parents[1] / "stored/version_1_trips"
 @pytest.fixture(autouse=True)
 def passes(monkeypatch):
     """The names of the videos that were passed over. Reports, which are slow to draw, only say their trip's notes."""
-    names, one_pass = [], measuring._one_pass
-    monkeypatch.setattr(measuring, "_one_pass", lambda video, *rest: names.append(video.name) or one_pass(video, *rest))
+    names, follow = [], measuring.follow_driver
+    monkeypatch.setattr(
+        measuring, "follow_driver", lambda chunk, *rest: names.append(chunk.recording.name) or follow(chunk, *rest)
+    )
     monkeypatch.setattr(trip, "write_trip_report", lambda path, result, *_: path.write_text(str(result.summary)))
     monkeypatch.setattr(study, "write_study_report", lambda path, summary, *_: path.write_text(str(summary)))
     return names
@@ -65,7 +67,7 @@ def test_a_study_goes_on_when_it_is_copied_gains_a_trip_or_has_one_corrected(hom
     record(copy / "b.mp4", 5)
     (copy / "trips.csv").write_text("driver_video\na.mp4\nb.mp4\nc.mp4\n")
     assert list(apply(copy / "trips.csv", copy / "out")["frames"]) == [3, 5, 2]
-    assert passes == ["b.mp4", "c.mp4"]
+    assert sorted(passes) == ["b.mp4", "c.mp4"]
 
 
 def test_an_opened_folder_gives_each_trips_tables_and_figures(home, passes):

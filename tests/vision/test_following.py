@@ -1,20 +1,44 @@
+import av
 import numpy as np
 import pandas as pd
 import pytest
 
 from builders import drawn, portrait, write_video
 from dgaze_st.core.errors import UserError
+from dgaze_st.core.identity import cached_notes
+from dgaze_st.core.tables import read_table
+from dgaze_st.core.workers import Workers
 from dgaze_st.dataset.prepare import prepare
+from dgaze_st.vision import chunks
 from dgaze_st.vision.following import follow_driver
 from dgaze_st.vision.images import read_image, write_image
 from dgaze_st.vision.recording import Recording
+from dgaze_st.vision.video import Video
 
 TWO_PEOPLE = np.hstack([drawn(), drawn()[:, ::-1]])
+NOBODY = 0 * TWO_PEOPLE
+ONLY_LEFT, ONLY_RIGHT = np.hstack([drawn(), 0 * drawn()]), np.hstack([0 * drawn(), portrait()[60:420, :480]])
 
 
-def follow(folder, images, finder, seat=None, **settings):
-    recording = Recording.of(write_video(folder / "a.mp4", images, rate=5), **settings)
-    return follow_driver(recording, finder, seat, folder / "who.png", lambda *_: None)[0]
+def run_pass(recording, folder, finder, seat=None, on_start=lambda chunk: None):
+    def work(chunk):
+        on_start(chunk)
+        return follow_driver(chunk, finder, lambda *_: None, lambda _: False)
+
+    wanted = chunks.Pass(recording, seat, work, folder / "found.csv", repr((recording, seat)), folder)
+    for error in chunks.run_passes([wanted], Workers(1)).values():
+        raise error
+    return read_table(wanted.path), cached_notes(wanted.path, wanted.fingerprint)
+
+
+def follow(folder, images, finder, seat=None, on_start=lambda chunk: None, **settings):
+    video = write_video(folder / "a.mp4", images, rate=5, options={"g": "3", "sc_threshold": "0", "bf": "0"})
+    return run_pass(Recording.of(video, **settings), folder, finder, seat, on_start)[0]
+
+
+@pytest.fixture
+def short_chunks(monkeypatch):
+    monkeypatch.setattr(chunks, "CHUNK_FRAMES", (3, 3))
 
 
 @pytest.mark.parametrize("turn", [90, 180, 270])
@@ -28,17 +52,77 @@ def test_a_turned_video_is_refused_with_the_turn_that_mends_it(finder, tmp_path,
 
 
 def test_two_possible_drivers_stop_the_pass_with_a_picture(mesh, tmp_path):
-    with pytest.raises(UserError, match=r"Two people in .*a\.mp4.*who\.png.*--seat left or --seat right"):
+    with pytest.raises(UserError, match=r"Two people in .*a\.mp4.*who_is_driving\.png.*--seat left or --seat right"):
         follow(tmp_path, [TWO_PEOPLE] * 2, mesh)
-    assert read_image(tmp_path / "who.png").shape == (360, 960, 3)
+    assert read_image(tmp_path / "who_is_driving.png").shape == (360, 960, 3)
     assert list(follow(tmp_path, [TWO_PEOPLE] * 2, mesh, "right")["face_x"]) == pytest.approx([710] * 2, abs=15)
-    assert not (tmp_path / "who.png").exists()
+    assert not (tmp_path / "who_is_driving.png").exists()
 
 
 def test_the_frames_of_a_passenger_who_sat_down_first_have_no_face(mesh, tmp_path):
     table = follow(tmp_path, [np.hstack([0 * drawn(), drawn()])] * 2 + [TWO_PEOPLE] * 2, mesh, "left")
     assert list(table["status"]) == ["no_face"] * 2 + ["ok"] * 2
     np.testing.assert_allclose(table["face_x"], [np.nan, np.nan, 250, 250], atol=15)
+
+
+def test_a_passenger_who_is_alone_at_a_chunks_start_is_not_taken_for_the_driver(mesh, tmp_path, short_chunks):
+    both, started = ONLY_LEFT + ONLY_RIGHT, []
+    images = [ONLY_LEFT] * 3 + [both] * 3 + [ONLY_RIGHT] * 4 + [both] * 2 + [ONLY_LEFT] * 3
+    table = follow(tmp_path, images, mesh, on_start=lambda chunk: started.append(chunk.places.start))
+    np.testing.assert_allclose(table["face_x"], [250] * 6 + [np.nan] * 4 + [250] * 5, atol=15)
+    np.testing.assert_allclose(table[["frame", "time_s"]], np.outer(range(15), [1, 0.2]))
+    assert [started.count(start) for start in (0, 6, 9, 12)] == [1, 2, 2, 1]
+
+
+def test_a_driver_who_comes_in_a_later_chunk_clears_the_passengers_frames(mesh, tmp_path, short_chunks):
+    table = follow(tmp_path, [ONLY_RIGHT] * 6 + [ONLY_LEFT + ONLY_RIGHT] * 3, mesh, "left")
+    assert set(table["status"][:6]) == {"no_face"}
+    assert table["face_x"].dropna().tolist() == pytest.approx([250] * table["face_x"].count(), abs=15)
+    assert table["status"].iloc[-1] == "ok"
+
+
+@pytest.mark.parametrize(("image", "message"), [(TWO_PEOPLE, "Two people"), (ONLY_RIGHT[::-1, ::-1], "upside down")])
+def test_what_first_shows_in_a_later_chunk_is_still_refused(mesh, tmp_path, short_chunks, image, message):
+    with pytest.raises(UserError, match=message):
+        follow(tmp_path, [NOBODY] * 3 + [image] * 3, mesh)
+
+
+def test_a_question_stops_the_chunks_that_are_left(mesh, tmp_path, short_chunks):
+    started = []
+    with pytest.raises(UserError, match="Two people"):
+        follow(tmp_path, [TWO_PEOPLE] * 9, mesh, on_start=started.append)
+    assert len(started) == 1
+
+
+def test_a_stopped_pass_does_only_its_missing_chunks(mesh, tmp_path, short_chunks):
+    images, started = [drawn(0, yaw) for yaw in range(12)], []
+
+    def stop_at_the_third(chunk):
+        started.append(chunk.places.start)
+        if len(started) == 3:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        follow(tmp_path, images, mesh, on_start=stop_at_the_third)
+    resumed = follow(tmp_path, images, mesh, on_start=stop_at_the_third)
+    assert started == [0, 3, 6, 6, 9]
+    assert resumed.equals(follow(tmp_path / "whole", images, mesh))
+    assert not (tmp_path / "found.chunks").exists()
+
+
+def test_the_chunks_of_a_damaged_video_have_the_frames_and_the_note_of_one_pass(mesh, tmp_path, short_chunks):
+    path = write_video(tmp_path / "a.mp4", [drawn(0, yaw)[::2, ::2] for yaw in range(30)], options={"bf": "0"})
+    content = bytearray(path.read_bytes())
+    with av.open(path) as container:
+        for packet in list(container.demux())[12:15]:
+            content[packet.pos : packet.pos + packet.size] = bytes(packet.size)
+    path.write_bytes(content)
+    video = Video(path)
+    frames = [(frame.number, round(frame.time_s, 5)) for frame in video]
+    table, notes = run_pass(Recording.of(path), tmp_path, mesh)
+    assert list(zip(table["frame"], table["time_s"], strict=True)) == frames
+    assert len(frames) < 30
+    assert notes["damage"] == video.damage
 
 
 def image_table(folder, column, image):

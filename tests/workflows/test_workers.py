@@ -8,11 +8,12 @@ import psutil
 import pytest
 from distributed import Client, LocalCluster
 
-from builders import files_in
+from builders import drawn, files_in, write_video
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.tables import read_table
 from dgaze_st.core.workers import Workers
 from dgaze_st.dataset.prepare import prepare
+from dgaze_st.vision import chunks
 from dgaze_st.workflows.apply import apply
 
 
@@ -43,7 +44,9 @@ def test_a_cluster_that_loses_a_worker_gives_the_single_process_data_set(client,
 def test_trips_give_the_same_files_anywhere_and_a_bad_one_stops_no_other(client, download, monkeypatch):
     monkeypatch.chdir(download)
     (download / "bad.mp4").write_text("not a video")
-    names = ["driver2/driver_view/sample10.avi", "bad.mp4", "driver3/driver_view/sample11.avi"]
+    names = ["driver2/driver_view/sample10.avi", "bad.mp4", "long.mp4"]
+    write_video(download / "long.mp4", [drawn(0, yaw) for yaw in range(-15, 15)])
+    monkeypatch.setattr(chunks, "CHUNK_FRAMES", (10, 10))
     (download / "trips.csv").write_text("\n".join(["driver_video", *names]))
     for out, where in {
         "one": {"workers": 1},
@@ -77,9 +80,9 @@ def test_much_work_goes_to_other_processes_and_little_stays_here():
         return {pid for _, pid in Workers().run(lambda _: os.getpid(), [1, 2], [seconds] * 2, 1)}
 
     assert where(0.1) == {os.getpid()}
-    assert (os.getpid() in where(60)) == (psutil.cpu_count() == 1)
+    assert len(where(60)) == min(psutil.cpu_count(), 2)
 
 
 def test_a_local_worker_that_dies_is_reported():
     with pytest.raises(UserError, match="A worker was killed"):
-        list(Workers(2).run(os._exit, [1, 1], [1, 1], 1))
+        list(Workers(2).run(lambda own: os.getpid() == own or os._exit(1), [os.getpid()] * 2, [1, 1], 1))
