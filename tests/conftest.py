@@ -6,15 +6,19 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import dgaze_st
 from builders import crop_table, tiny
 from dgaze_st.dataset.prepare import prepare
 from dgaze_st.dataset.synthetic.cabin import Cabin
 from dgaze_st.vision.face_models import ENVIRONMENT_VARIABLE, face_model
 from dgaze_st.workflows.demo import synthetic_dataset
-from dgaze_st.workflows.train import train
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+# The tests run a process on each core, so more threads in one would only wait for each other.
+for variable in ("TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+    os.environ.setdefault(variable, "1")
 
 # Importing that package fails without pkg_resources, so only its folder is looked up.
 os.environ[ENVIRONMENT_VARIABLE] = str(
@@ -55,4 +59,4 @@ def squares(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def st_gp_run(squares, tmp_path_factory):
-    return train(tiny("st-gp", iterations=3), squares, tmp_path_factory.mktemp("runs") / "st-gp")
+    return dgaze_st.train(tiny("st-gp", iterations=3), squares, tmp_path_factory.mktemp("runs") / "st-gp")

@@ -17,7 +17,7 @@ from dgaze_st.workflows.train import train
 
 KILLS = int(os.environ.get("DGAZE_ST_KILLS", 2))
 TRAIN = "from builders import *; from dgaze_st.cli import running; from dgaze_st.workflows.train import train\n"
-TRAIN += "running.run_app(lambda: train(tiny('st-gp', epochs=3), sys.argv[1], sys.argv[3]))"
+TRAIN += "running.run_app(lambda: train(tiny('st-gp'), sys.argv[1], sys.argv[3]))"
 
 
 class Work:
@@ -63,7 +63,7 @@ def work(request, small_cabin, squares, tmp_path_factory):
         arguments = ["-m", "dgaze_st", "prepare", cabin, "--workers", 2]
         return Work(arguments, lambda out: prepare(cabin, out), "parts", "manifest.csv", folder)
     if request.param == "train":
-        again = lambda out: train(tiny("st-gp", epochs=3), squares, out)  # noqa: E731
+        again = lambda out: train(tiny("st-gp"), squares, out)  # noqa: E731
         return Work(["-c", TRAIN, squares.folder], again, "iteration_01", "iteration_02/pseudo_labels.csv", folder)
     video = write_video(tmp_path_factory.mktemp("trip") / "d.mp4", [drawn(0, yaw) for yaw in range(-20, 20)])
     arguments = ["-m", "dgaze_st", "apply", video, "--overlay"]
