@@ -46,7 +46,7 @@ def errors_by_split(predictions: pd.DataFrame, truth: pd.DataFrame) -> pd.DataFr
 
 
 def fit_to_labels(predictions: pd.DataFrame, labels: pd.DataFrame) -> dict[str, float]:
-    """How closely a model repeats the labels that it trained on: the MAE, and on each axis the slope and the mean shift.
+    """How closely a model repeats its training labels: the MAE, and on each axis the slope and the mean shift.
 
     A slope under 1 means that its points span less of the screen than its labels did.
     """

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 import keras
@@ -20,6 +21,7 @@ _MOMENTUM = 0.9
 _SGD_DECAY = 1e-4
 _ADAMW_DECAY = 0.05
 _WARM_UP_SHARE = 0.05
+_BATCHES_FOR_STATISTICS = 40
 
 
 def seed_everything(*parts: int) -> None:
@@ -145,6 +147,27 @@ def fit_epochs(
         write_table(files.history, pd.DataFrame(history))
         if epoch + 1 < epochs:
             save_checkpoint(files.checkpoint, model, epoch + 1)
+
+
+def reestimate_batch_norms(model: keras.Model, batches: Iterator) -> None:
+    """Set each batch norm's statistics to their mean over some batches, with dropout off.
+
+    Dropout widens what the next batch norm sees in training. With those statistics, a network that predicts without
+    dropout pulls its points towards the middle, and in self-training each student does so again.
+    """
+    layers = list(model._flatten_layers())
+    rates = {each: each.rate for each in layers if isinstance(each, keras.layers.Dropout)}
+    momenta = {each: each.momentum for each in layers if isinstance(each, keras.layers.BatchNormalization)}
+    for dropout in rates:
+        dropout.rate = 0
+    for done, (inputs, *_) in enumerate(islice(batches, _BATCHES_FOR_STATISTICS)):
+        for norm in momenta:
+            norm.momentum = done / (done + 1)
+        model(inputs, training=True)
+    for dropout, rate in rates.items():
+        dropout.rate = rate
+    for norm, momentum in momenta.items():
+        norm.momentum = momentum
 
 
 def write_history_of_one_fit(files: IterationFiles, labels_px: np.ndarray, fitted_px: np.ndarray) -> None:

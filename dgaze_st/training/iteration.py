@@ -3,6 +3,7 @@
 import gc
 import math
 import os
+import shutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import filterfalse
@@ -21,7 +22,7 @@ from dgaze_st.core.screen import Screen
 from dgaze_st.core.tables import CROPS, POINT, ZONE, read_table, write_table
 from dgaze_st.gaze.pog_labels import NO_ANGLES
 from dgaze_st.training import pseudo_labels
-from dgaze_st.training.fitting import fit_epochs
+from dgaze_st.training.fitting import fit_epochs, reestimate_batch_norms, seed_everything
 from dgaze_st.training.forecast import Progress, check_resources
 from dgaze_st.training.fusion import fold_batch_norms
 from dgaze_st.training.hardware import for_this_hardware
@@ -162,6 +163,9 @@ class Iteration:
         with watcher.bar:
             fitted = for_this_hardware(model, recipe.batch_size)
             fit_epochs(fitted, batches, recipe.epochs, steps, [*callbacks, watcher], self.files, self.seed)
+        if recipe.reestimate_batch_norms:
+            seed_everything(self.seed, self.number, recipe.epochs + 1)
+            reestimate_batch_norms(model, batches())
         model.compile(optimizer=None)
         model.compiled = False
 
@@ -175,6 +179,13 @@ class Iteration:
             model.save(partial)
         write_table(self.files.predictions, predictions)
         return predictions
+
+    def copy_model(self, source: IterationFiles) -> None:
+        """In place of training: take the model and predictions of another run's iteration that was the same."""
+        say(f"{self.recipe.title}, iteration {self.number}: the same as {source.folder}, and copied from there")
+        for path in (source.train, source.history, source.model, source.predictions):
+            with atomic(self.files.folder / path.name) as partial:
+                shutil.copyfile(path, partial)
 
     def write_pseudo_labels(self, *labels: pd.DataFrame) -> None:
         """Write `pseudo_labels.csv`, which ends this iteration. The next one trains on exactly what it says."""

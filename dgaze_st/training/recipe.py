@@ -123,6 +123,8 @@ class Recipe(Schedule):
     pretraining: Schedule | None = None
     """A stage before iteration 1."""
     precision: Precision = Precision.FLOAT32
+    reestimate_batch_norms: bool | None = None
+    """After fitting, measure the batch norms' statistics again with dropout off. None, as in older runs, is off."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -149,6 +151,11 @@ class Recipe(Schedule):
             epochs = pretraining_epochs or changes.get("epochs")
             recipe = replace(recipe, pretraining=stage.changed(self.name, without, epochs=epochs, **sizes))
         return recipe if recipe.later else replace(recipe, iterations=1)
+
+    def starts_like(self, other: "Recipe") -> bool:
+        """Both self-train, and differ only from iteration 2 on."""
+        same = replace(self, name=other.name, title=other.title, later=other.later, iterations=other.iterations)
+        return bool(self.later and other.later) and same == other
 
     def settings(self) -> dict[str, Any]:
         return super().settings() | {name: list(map(asdict, getattr(self, name))) for name in ("first", "later")}

@@ -16,7 +16,7 @@ from dgaze_st.core.errors import MissingInputError, UserError, check_count, chec
 from dgaze_st.core.files import PathLike, write_record
 from dgaze_st.core.folders import claim_folder, refuse_other_settings
 from dgaze_st.core.identity import fingerprint
-from dgaze_st.core.runs import FORMAT_VERSION, RECORD, Run
+from dgaze_st.core.runs import FORMAT_VERSION, RECORD, IterationFiles, Run
 from dgaze_st.evaluation.report import report
 from dgaze_st.evaluation.scoring import score_lines, score_run
 from dgaze_st.gaze.angles import gaze_angles
@@ -42,10 +42,19 @@ def train(recipe: Recipe | str, dataset: Dataset | PathLike, out: PathLike, **op
 
     The options are those of `dgaze-st train`, and any field of `Recipe`.
     """
+    return _train(recipe, dataset, Path(out), None, options)
+
+
+def _train(
+    recipe: Recipe | str, dataset: Dataset | PathLike, out: Path, shared: IterationFiles | None, options: Any
+) -> Run:
     for iteration in iterations(recipe, dataset, out, **options):
-        iteration.save_and_predict(iteration.recipe.learn(iteration))
+        if shared and shared.number == iteration.number and shared.done and shared.model.exists():
+            iteration.copy_model(shared)
+        else:
+            iteration.save_and_predict(iteration.recipe.learn(iteration))
         iteration.write_pseudo_labels(iteration.recipe.pseudo_label(iteration))
-    return Run(Path(out))
+    return Run(out)
 
 
 def iterations(
@@ -72,7 +81,7 @@ def iterations(
         recipe = recipe.at(preset, **settings) if preset else recipe.changed(recipe.name, **settings)
     for option, count in (("--iteration", iteration), ("--keep-models", keep_models)):
         check_count(option, 1 if count is None else count)
-    dataset = Dataset.open(dataset)
+    dataset, recipe = Dataset.open(dataset), _as_begun(recipe, Run(Path(out)))
     first = _first_iteration(recipe, dataset, Run(Path(out)), check_seed(seed), keep_models, weights, encoder)
     run, truth = first.run, dataset.usable_rows()
     with claim_folder(run.folder, RECORD):
@@ -97,19 +106,40 @@ def iterations(
                 break
 
 
-def run_study(recipes: Mapping[str, Recipe], dataset: Dataset | PathLike, out: Path, **options: Any) -> None:
-    """Train each recipe in its own folder, and report on all. One whose inputs the data lacks is left out, aloud."""
-    dataset, runs, left_out = Dataset.open(dataset), [], []
+def train_each(recipes: Mapping[str, Recipe], dataset: Dataset | PathLike, out: Path, **options: Any) -> list[Run]:
+    """Train each recipe in the folder of its name. A first iteration that several share is trained once.
+
+    A recipe whose inputs the data lacks is left out, with a message.
+    """
+    dataset, left_out = Dataset.open(dataset), []
+    runs: dict[Run, Recipe] = {}
     for name, recipe in recipes.items():
+        shared = next((run.iteration(1) for run, other in runs.items() if recipe.starts_like(other)), None)
         try:
-            runs.append(train(recipe, dataset, out / name, **options))
+            runs[_train(recipe, dataset, out / name, shared, options)] = recipe
         except MissingInputError as error:
             left_out.append(error)
     if not runs:
         raise left_out[0]
-    report(runs, out / "report")
     for reason in left_out:
         say(f"Left out: {reason}")
+    return list(runs)
+
+
+def run_study(recipes: Mapping[str, Recipe], dataset: Dataset | PathLike, out: Path, **options: Any) -> None:
+    report(train_each(recipes, dataset, out, **options), out / "report")
+
+
+def _as_begun(recipe: Recipe, run: Run) -> Recipe:
+    """A run that began before its preset turned on `reestimate_batch_norms` goes on without it."""
+    by_preset = recipe.presets.get(recipe.preset, {}).get("reestimate_batch_norms")
+    if (
+        by_preset
+        and run.iteration(1).history.exists()
+        and run.record()["settings"].get("reestimate_batch_norms") is None
+    ):
+        return replace(recipe, reestimate_batch_norms=None)
+    return recipe
 
 
 def _first_iteration(

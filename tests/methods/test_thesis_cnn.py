@@ -3,7 +3,7 @@ import numpy as np
 import pandas as pd
 
 from dgaze_st.methods.thesis.cnn import build_thesis_cnn
-from dgaze_st.training.fitting import start_from_labels
+from dgaze_st.training.fitting import reestimate_batch_norms, start_from_labels
 
 
 def test_table_4_1():
@@ -27,3 +27,11 @@ def test_the_network_starts_at_the_labels_median():
         model, pd.DataFrame({"x": [100.0, 900, 1000, 9999], "y": [500.0, 600, 1000, 9999], "weight": [1, 1, 1, 0]})
     )
     np.testing.assert_allclose(model(np.zeros((1, 8, 16, 3))), [[900, 600]])
+
+
+def test_batch_norms_are_estimated_again_without_dropout():
+    dropout, norm = keras.layers.Dropout(0.5), keras.layers.BatchNormalization()
+    model = keras.Sequential([keras.Input((1,)), dropout, norm])
+    reestimate_batch_norms(model, ((np.array(batch, "float32")[:, None],) for batch in ([1, 3], [2, 8], [7, 9])))
+    np.testing.assert_allclose(np.ravel(norm.get_weights()[2:]), [(2 + 5 + 8) / 3, (1 + 9 + 1) / 3], rtol=1e-6)
+    assert (dropout.rate, norm.momentum) == (0.5, 0.99)

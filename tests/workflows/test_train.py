@@ -15,8 +15,9 @@ from dgaze_st.core.runs import Run
 from dgaze_st.core.tables import read_table
 from dgaze_st.dataset.prepare import prepare
 from dgaze_st.evaluation.report import report
+from dgaze_st.methods import choose_recipe
 from dgaze_st.training import fitting
-from dgaze_st.workflows.train import iterations, train
+from dgaze_st.workflows.train import iterations, train, train_each
 
 
 def csv_files(run):
@@ -255,3 +256,24 @@ def test_the_network_learns(squares, tmp_path):
     run = train(tiny("ws-gp", epochs=6, steps_per_epoch=100, batch_size=16), squares, tmp_path)
     median = read_table(run.references).query("predictor == 'median' and split == 'unseen'")["mae_px"].item()
     assert read_table(run.metrics).query("split == 'unseen'")["mae_px"].item() < 0.5 * median
+
+
+def test_a_shared_first_iteration_is_trained_once_and_changes_no_result(st_gp_run, squares, tmp_path, capsys):
+    recipes = {"ns": tiny("st-gp-ns", iterations=1), "ws": tiny("ws-gp"), "st-gp": tiny("st-gp")}
+    *_, copied = train_each(recipes, squares, tmp_path)
+    assert capsys.readouterr().out.count("copied from there") == 1
+    for name in ("iteration_01/pseudo_labels.csv", "iteration_02/predictions.csv"):
+        assert (copied.folder / name).read_bytes() == (st_gp_run.folder / name).read_bytes()
+    assert not tiny("st-gp").starts_like(tiny("st-gp-ns", epochs=3))
+
+
+def test_a_run_from_before_the_batch_norm_setting_goes_on_without_it(squares, tmp_path):
+    recipe = choose_recipe("st-gp-ns", "demo", epochs=1, steps=2, image_px=8, iterations=1)
+    old = train(recipe, squares, tmp_path / "old", reestimate_batch_norms=False)
+    assert not old.predictions().equals(train(recipe, squares, tmp_path / "new").predictions())
+    record = old.record()
+    del record["settings"]["reestimate_batch_norms"]
+    (old.folder / "recipe.json").write_text(json.dumps(record))
+    for _ in range(2):
+        train(recipe, squares, old.folder, iterations=2)
+    assert (len(old.finished_iterations()), old.record()["settings"]["reestimate_batch_norms"]) == (2, None)

@@ -17,8 +17,14 @@ from dgaze_st.training.recipe import SET_3_TRUTH, Recipe, Rows
 PRESETS: dict[str, dict[str, Any]] = {
     "thesis": {},
     "quick": {"iterations": 3, "epochs": 20, "steps_per_epoch": 200, "image_px": 45, "keep_aspect": True},
-    # With fewer than about 1,000 steps, the batch norms' running statistics lag, and every point is shifted.
-    "demo": {"iterations": 3, "epochs": 10, "steps_per_epoch": 110, "image_px": 24, "batch_size": 16},
+    "demo": {
+        "iterations": 3,
+        "epochs": 10,
+        "steps_per_epoch": 110,
+        "image_px": 24,
+        "batch_size": 16,
+        "reestimate_batch_norms": True,
+    },
 }
 
 
