@@ -48,9 +48,9 @@ def _clone(network: keras.Model, swap: Callable, of_part: Callable[[keras.Model]
     def clone(layer: keras.Layer) -> keras.Layer:
         return of_part(layer) if isinstance(layer, keras.Function) else swap(layer)
 
-    if isinstance(network, keras.Sequential):
-        network = keras.Model(network.inputs[0], network.outputs[0])
-    return keras.models.clone_model(network, clone_function=clone)
+    # Keras would compile the clone from the network's saved settings, in which it cannot find a loss of our own.
+    ends = (network.inputs[0], network.outputs[0]) if isinstance(network, keras.Sequential) else None
+    return keras.models.clone_model(keras.Model(*(ends or (network.input, network.output))), clone_function=clone)
 
 
 class FusedAdam(keras.optimizers.Adam):
