@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -21,6 +22,8 @@ Shape = tuple[int, ...]
 
 _PLACE = ["face_x", "face_y", "face_side", "image_width", "image_height"]
 _POINTS = ["left_pupil_x", "left_pupil_y", "right_pupil_x", "right_pupil_y", "nose_x", "nose_y"]
+_SMALL_FACE_PIXELS, _CACHED_FACES = 48 * 48, 10_000
+"""70 MB at most."""
 
 
 @dataclass(frozen=True)
@@ -44,8 +47,20 @@ def image_of(crop: Crop) -> np.ndarray:
 def load_faces(crops: Sequence[Crop] | np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """Crops at (width, height), from 0 to 1."""
     faces = np.empty((len(crops), size[1], size[0], 3), np.float32)
-    on_all_cores(lambda place: normalise(resize(image_of(crops[place]), size), faces[place]), len(crops))
+    on_all_cores(lambda place: normalise(_resized(crops[place], size), faces[place]), len(crops))
     return faces
+
+
+def _resized(crop: Crop, size: tuple[int, int]) -> np.ndarray:
+    """Small faces are kept in memory: decoding them again would take a quarter of a small network's step."""
+    if isinstance(crop, str) and size[0] * size[1] <= _SMALL_FACE_PIXELS and Path(crop).is_file():
+        return _cached(crop, Path(crop).stat().st_ctime_ns, size)
+    return resize(image_of(crop), size)
+
+
+@lru_cache(_CACHED_FACES)
+def _cached(path: str, _changed_ns: int, size: tuple[int, int]) -> np.ndarray:
+    return resize(read_image(path), size)
 
 
 def normalise(images: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
