@@ -13,8 +13,8 @@ from dgaze_st.core.choices import AngleTool, Faces
 from dgaze_st.core.console import say
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.limits import refuse_large_file
-from dgaze_st.core.tables import POINT
-from dgaze_st.core.user_tables import read_user_table, refuse_rows, require_filled
+from dgaze_st.core.tables import ANGLES, POINT
+from dgaze_st.core.user_tables import read_user_table, refuse_radians, refuse_rows, require_filled
 from dgaze_st.dataset.clips import Clip, Detections
 from dgaze_st.dataset.outside_angles import match_frames, read_frame_angles
 from dgaze_st.vision.recording import Recording, natural_key
@@ -36,6 +36,7 @@ def dgaze_clips(root: Path, tool: AngleTool) -> list[Clip]:
         driver = view.parent
         aligned = (driver / "road_view").is_dir()
         drop_rates = {} if aligned else _read_drop_rates(driver / DROP_RATES)
+        given = _read_angles(view, tool)
         for video in sorted(view.glob("sample*.avi"), key=natural_key):
             if not (match := re.fullmatch(r"sample(\d+)", video.stem)):
                 raise UserError(f"{video} is not named like a DGAZE clip (sample1.avi). Rename it or move it away.")
@@ -51,14 +52,22 @@ def dgaze_clips(root: Path, tool: AngleTool) -> list[Clip]:
                 if video.name not in drop_rates:
                     raise UserError(f"{driver / DROP_RATES} has no row for {video.name}.")
                 pair = partial(_pair_downloaded, partial(road_length, road), road, label_path, drop_rates[video.name])
-            angles_path = video.with_name(video.stem + ANGLES_SUFFIX)
-            angles = read_frame_angles(angles_path, tool) if angles_path.exists() else None
+            angles = given.get(video.stem + ANGLES_SUFFIX)
             annotate = partial(_annotate, video, read_labels(label_path), angles, pair)
             clip = Clip(driver.name, video.stem, Recording.of(video), annotate, angles is None, synthetic)
             clips.append(replace(clip, road_video=Recording.of(road), faces=Faces.DLIB))
     if not clips:
         raise UserError(f"{root} has driver_view folders, but no sampleN.avi in them.")
     return clips
+
+
+def _read_angles(view: Path, tool: AngleTool) -> dict[str, pd.DataFrame]:
+    """By file name. The unit is checked over all of them: in the clip of the middle dot, degrees too are near 0."""
+    paths = view.glob(f"sample*{ANGLES_SUFFIX}")
+    tables = {path.name: read_frame_angles(path, tool, check_radians=False) for path in paths}
+    if tables and tool == AngleTool.DEGREES:
+        refuse_radians(view / f"sample*{ANGLES_SUFFIX}", pd.concat(tables.values(), ignore_index=True)[ANGLES])
+    return tables
 
 
 def find_dgaze(folder: Path) -> Path | None:

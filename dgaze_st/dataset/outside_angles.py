@@ -33,7 +33,7 @@ _FRAMES_LOST_AT_THE_END = 2
 """Decoders differ by this much on a sound file."""
 
 
-def read_frame_angles(path: Path, tool: AngleTool) -> pd.DataFrame:
+def read_frame_angles(path: Path, tool: AngleTool, check_radians: bool = True) -> pd.DataFrame:
     """A row per frame and face, indexed by the driver video's frames. `match_frames` makes it one row per frame."""
     columns = ["frame", *ANGLE_COLUMNS[tool]]
     check_tool(path, tool)
@@ -45,7 +45,9 @@ def read_frame_angles(path: Path, tool: AngleTool) -> pd.DataFrame:
     repeated = faces[[_FACE_ID]].join(table["frame"]).duplicated()
     refuse_rows(path, repeated, "this frame has a row already; keep only the driver's")
     first_frame = int(tool == AngleTool.OPENFACE)
-    return convert_angles(path, table, tool).join(faces).set_axis(table["frame"].astype(int) - first_frame)
+    return (
+        convert_angles(path, table, tool, check_radians).join(faces).set_axis(table["frame"].astype(int) - first_frame)
+    )
 
 
 def match_frames(
@@ -105,12 +107,12 @@ def check_tool(path: Path, tool: AngleTool) -> None:
                 )
 
 
-def convert_angles(path: Path, table: pd.DataFrame, tool: AngleTool) -> pd.DataFrame:
+def convert_angles(path: Path, table: pd.DataFrame, tool: AngleTool, check_radians: bool = True) -> pd.DataFrame:
     """Rows in which the tool failed keep its name as their `angle_source`, so that no other angles fill them."""
     require_together(path, table, *ANGLE_COLUMNS[tool])
     angles = table.reindex(columns=ANGLE_COLUMNS[tool]).set_axis(ANGLES, axis=1) * _DEGREES_PER_UNIT[tool]
     source = _SOURCES[tool] if angles.notna().any(axis=None) else None
-    if tool == AngleTool.DEGREES:
+    if tool == AngleTool.DEGREES and check_radians:
         refuse_radians(path, angles)
     elif tool == AngleTool.OPENFACE and "success" in table:  # It writes zeros where it found no face.
         angles.loc[table["success"] == 0] = np.nan

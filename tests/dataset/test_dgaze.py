@@ -5,9 +5,11 @@ import pandas as pd
 import pytest
 
 from builders import drawn, write_video
+from dgaze_st.core.choices import AngleTool
 from dgaze_st.core.datasets import Dataset
 from dgaze_st.core.errors import UserError
 from dgaze_st.dataset import extraction
+from dgaze_st.dataset.dgaze import dgaze_clips
 from dgaze_st.dataset.prepare import prepare
 from dgaze_st.vision.images import read_image
 
@@ -104,3 +106,12 @@ def test_a_mistake_is_named_and_earlier_work_stays(download, small_cabin, tmp_pa
     with pytest.raises(UserError, match=message):
         prepare(download, out, **{"landmarks": False} | options)
     assert Dataset.open(out).data_hash == before
+
+
+def test_small_angles_in_one_clip_are_degrees_but_in_all_of_a_drivers_clips_are_radians(download):
+    paths = sorted(download.glob("driver2/driver_view/*_angles.csv"))
+    for path in paths:
+        assert len(dgaze_clips(download, AngleTool.DEGREES)) == 12
+        path.write_text("frame,pitch_deg,yaw_deg\n0,0.4,-1.2\n")
+    with pytest.raises(UserError, match="look like radians"):
+        dgaze_clips(download, AngleTool.DEGREES)
