@@ -1,6 +1,7 @@
 """The scripts in experiments/, and the commands that train."""
 
 import json
+import re
 import runpy
 import shutil
 import sys
@@ -11,10 +12,12 @@ import pandas as pd
 import pytest
 
 from builders import files_in
-from dgaze_st.core.files import SIGNATURE
+from dgaze_st import UserError, apply
 from dgaze_st.evaluation import report
 from dgaze_st.methods import recipes
 from dgaze_st.methods.mtgls import settings, study
+from dgaze_st.vision import face_models
+from dgaze_st.workflows import demo
 
 EXPERIMENTS = Path(__file__).parents[1] / "experiments"
 
@@ -45,12 +48,21 @@ def methods(folder):
     return list(pd.read_csv(Path(folder) / "table_5_2.csv")["method"].unique())[:-2]
 
 
-def test_the_demo(run, capsys):
-    Path("runs/synthetic/SYNTHETIC.txt").write_text(SIGNATURE)
-    run(None, "demo", "--out", "runs/synthetic", "--iterations", 1)
-    assert methods("runs/synthetic/report") == ["ST-GP (1)", "ST-GP (NS 1)", "WS-GP (1)", "ST-GP+ without pretraining"]
-    assert "SYNTHETIC" in capsys.readouterr().out
-    assert "SYNTHETIC" in Path("runs/synthetic/report/table_5_1.md").read_text(encoding="utf-8")
+def test_the_demo_needs_no_model_file_and_its_page_shows_what_was_measured(run, capsys, monkeypatch):
+    for name, value in {"DRIVER_COUNT": 4, "UNSEEN_COUNT": 1, "CLIP_FRAMES": 4, "TRIP_S": 2}.items():
+        monkeypatch.setattr(demo, name, value)
+    monkeypatch.setattr(face_models, "_find", lambda *_: pytest.fail("The demo looked for a model file."))
+    run(None, "demo", "--out", "demo", "--iterations", 1, "--workers", 1)
+    assert methods("demo/report")[2:] == ["ST-GP (1)", "ST-GP (NS 1)", "WS-GP (1)"]
+    said, page = capsys.readouterr().out, Path("demo/index.html").read_text(encoding="utf-8")
+    assert "SYNTHETIC" in said and said.endswith(f"Open {Path('demo/index.html')}\n")
+    error_px = pd.read_csv("demo/st-gp-plus/metrics.csv").query("split == 'unseen'")["mae_px"].iloc[-1]
+    assert f"ends with an error of {error_px:.0f} px" in page
+    assert all(Path("demo", link).is_file() for link in re.findall(r'(?:href|src)="(?!data:)([^"]+)', page))
+    run(None, "label", "demo/trip", "--suggest", 3)
+    assert len(pd.read_csv("demo/trip/suggestions.csv")) == 3
+    with pytest.raises(UserError, match="--angles-file"):
+        apply("demo/recording/driver.mp4", "bare", landmarks=False)
 
 
 def test_each_script_writes_the_same_files_as_the_command(run, squares):

@@ -17,11 +17,13 @@ def demo(
     out: options.Out = Path("runs/demo"),
     iterations: training_options.Iterations = None,
     epochs: training_options.Epochs = None,
+    seed: options.Seed = 0,
+    workers: options.Workers = None,
 ) -> None:
-    """Run the thesis's three methods and ST-GP+ on synthetic drivers. Downloads nothing."""
+    """Train ST-GP+ and the thesis's three methods on drawn drivers, and code a drawn trip. Downloads nothing."""
     from dgaze_st.workflows.demo import demo
 
-    demo(out, iterations, epochs)
+    demo(out, iterations, epochs, seed, workers)
 
 
 def train(

@@ -63,6 +63,7 @@ def apply(
     road_fps: reading.RoadFps = None,
     faces: Annotated[Faces, Option(help="The model that finds faces and their landmarks.")] = Faces.MESH,
     models: options.Models = None,
+    landmarks: Annotated[bool, Option(help="Without landmarks no model file is needed, but --angles-file is.")] = True,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
 ) -> None:
@@ -89,6 +90,7 @@ def apply(
         estimator=options.estimator(angles, weights),
         faces=faces,
         models=models,
+        landmarks=landmarks,
         workers=workers,
         scheduler=scheduler,
         **reading.chosen(context),

@@ -31,6 +31,7 @@ class SplitBy(StrEnum):
     FRAME = "frame"
     CLIP = "clip"
     TIME = "time"
+    DRIVER = "driver"
 
 
 class Forward(StrEnum):

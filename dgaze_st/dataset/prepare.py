@@ -59,7 +59,7 @@ def prepare(
         out: The folder to write: new, empty, or this study's own data set.
         screen: The size of the road image that the labels refer to, as `"1920x1080"` or `(1920, 1080)`.
         unseen: The drivers to keep out of training, as a list or `"a,b"`. By default, 3 in 20.
-        split_by: What stays together in one of Sets 1 to 3: `"frame"`, `"clip"` or `"time"`.
+        split_by: What stays together in one of Sets 1 to 3: `"frame"`, `"clip"`, `"time"` or `"driver"`.
         seed: Fixes the splits.
         keep_fps: How many of a trip's unlabelled frames to keep for each second, or `"all"`. By default 2, or more
             where that would leave a trip under 100; a data set that is there already keeps its own rate. Labelled

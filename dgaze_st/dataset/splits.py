@@ -59,8 +59,8 @@ def _deal(rows: pd.DataFrame, shares: dict[str, float], by: SplitBy, rng: np.ran
     """Shuffle the groups, and cut their line where the count of faces reaches each set's share."""
     if by == SplitBy.FRAME:
         groups = np.arange(len(rows))
-    elif by == SplitBy.CLIP:
-        groups = rows.groupby(["driver", "clip"]).ngroup().to_numpy()
+    elif by in (SplitBy.CLIP, SplitBy.DRIVER):
+        groups = rows.groupby(["driver", "clip"] if by == SplitBy.CLIP else "driver").ngroup().to_numpy()
     else:
         drivers = rows.groupby("driver")["driver"]
         block = drivers.cumcount() * _BLOCKS_PER_DRIVER // drivers.transform("size")

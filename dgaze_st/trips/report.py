@@ -26,14 +26,17 @@ _TITLES = {"trip": "Trip", "driver": "Driver", "segment": "Segment", "start_s": 
 _MAIN_MEASURES = ["duration_s", *study_figures.COMPARED, "quality"]
 
 
-def write_page(path: Path, template: str, **values: Any) -> None:
-    """Fill a template of `templates/`. One that extends `page.html` has its `table` and `picture`."""
+def write_page(path: Path, template: str | Path, **values: Any) -> None:
+    """Fill a template: a name in `templates/`, or a path. Extending `page.html` gives `table` and `picture`."""
     pages = Environment(
         loader=PackageLoader("dgaze_st.trips"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     pages.filters |= {"shown": _shown, "png": _png}
     pages.tests["filled"] = pd.notna
-    write_text(path, pages.get_template(template).render(values))
+    found = (
+        pages.from_string(template.read_text("utf-8")) if isinstance(template, Path) else pages.get_template(template)
+    )
+    write_text(path, found.render(values))
 
 
 def trip_figures(result: TripResult) -> dict[str, Figure]:

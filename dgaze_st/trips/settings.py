@@ -15,7 +15,7 @@ from dgaze_st.training.trained_model import TrainedModel
 from dgaze_st.trips.areas import read_areas
 from dgaze_st.trips.results import Request
 from dgaze_st.trips.segments import read_segments
-from dgaze_st.vision.face_models import face_model, face_model_of
+from dgaze_st.vision.face_models import DLIB_DETECTOR, face_model, face_model_of
 from dgaze_st.vision.recording import Recording
 
 
@@ -30,6 +30,7 @@ class Settings:
     screen: Screen = DGAZE_SCREEN
     angles_from: AngleTool = AngleTool.DEGREES
     faces: Faces = Faces.MESH
+    landmarks: bool = True
     overlay: bool = False
     model: Path | None = None
     areas: Path | None = None
@@ -57,10 +58,12 @@ class Settings:
     def request(self, trips: Sequence[Trip]) -> Request:
         """Read the files that the settings name, so that a mistake in one is found before the slow pass."""
         areas, segments = read_areas(self.areas) if self.areas else None, read_segments(self.segments, trips)
+        if not self.landmarks and (bare := next((trip for trip in trips if not trip.angles), None)):
+            raise UserError(f"--no-landmarks measures no gaze angles, so {bare.name} needs its own: --angles-file.")
         model = TrainedModel.open(self.model) if self.model else None
         return Request(
             model=model,
-            faces=face_model(self.faces, self.models),
+            faces=face_model(self.faces, self.models) if self.landmarks else DLIB_DETECTOR,
             model_faces=face_model_of(model.data, self.models) if model else None,
             overlay=self.overlay,
             areas=areas,

@@ -41,6 +41,7 @@ def apply(
     screen: str | tuple[int, int] = DGAZE_SCREEN,
     faces: str = Faces.MESH,
     models: PathLike | None = None,
+    landmarks: bool = True,
     objects: PathLike | None = None,
     angles_file: PathLike | None = None,
     angles_from: str = AngleTool.DEGREES,
@@ -71,6 +72,7 @@ def apply(
         screen: The size of the road image where there is no road video, as `"1920x1080"` or `(1920, 1080)`.
         faces: The face model: `"mesh"` or `"dlib"`. A trained model is always fed as it was trained.
         models: A folder with the face models' files, for a machine that cannot download them.
+        landmarks: Without them no model file is needed, but each trip must bring its own angles.
         objects: Objects on the road image: a table of boxes, COCO JSON or DGAZE's labels.
         angles_file: A table of gaze angles by frame, from another tool.
         angles_from: That tool: `"degrees"`, `"openface"` or `"l2cs"`.
@@ -95,6 +97,7 @@ def apply(
         screen=screen,
         angles_from=angles_from,
         faces=faces,
+        landmarks=landmarks,
         overlay=overlay,
         model=model,
         areas=areas,

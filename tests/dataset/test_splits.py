@@ -25,12 +25,19 @@ def test_the_thesis_shares():
 
 @given(st.integers(1, 5), st.integers(3, 6), st.integers(1, 9), st.sampled_from(SplitBy), st.integers(0, 99))
 def test_no_set_is_empty_and_no_unseen_driver_trains(drivers, clips, length, by, seed):
+    drivers += 3 * (by == SplitBy.DRIVER)
     rows = frames(drivers, clips, length)
     split = assign_splits(rows, None, by, seed)
     assert set(split) == {"set1", "set2", "set3"} | ({"unseen"} if drivers > 1 else set())
     assert not set(rows["driver"][split == "unseen"]) & set(rows["driver"][split != "unseen"])
     if by == SplitBy.CLIP:
         assert split.groupby([rows["driver"], rows["clip"]]).nunique().max() == 1
+
+
+def test_by_driver_only_a_few_people_are_in_set_3():
+    rows = frames(20)
+    people = rows["driver"].groupby(assign_splits(rows, None, SplitBy.DRIVER, 0)).nunique()
+    assert people.to_dict() == {"set1": 7, "set2": 7, "set3": 3, "unseen": 3}
 
 
 def test_time_keeps_blocks_together():

@@ -21,9 +21,9 @@ RATE_HZ = 25
 FOCAL_PX = 1500.0
 _ROOT = "dataset_download"
 _RECORD = "cabin.json"
-_DGAZE_DRIVERS = (2, 3, 5, 7, 8, *range(10, 25))
-_ESTIMATOR_BIAS_DEG = 3.0
-_ESTIMATOR_NOISE_DEG = 3.0
+DRIVERS = tuple(f"driver{number}" for number in (2, 3, 5, 7, 8, *range(10, 25)))
+ESTIMATOR_BIAS_DEG = ESTIMATOR_NOISE_DEG = 3.0
+"""The standard deviations of the simulated gaze estimator's errors: for each driver, and for each frame."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,12 @@ def gaze_at(points_px: np.ndarray) -> np.ndarray:
     return np.degrees(np.arctan(offsets_px[..., ::-1] * (-1, 1) / FOCAL_PX))
 
 
+def simulated_angles(true_deg: np.ndarray, bias_deg: np.ndarray, rng: np.random.Generator) -> pd.DataFrame:
+    """In place of a gaze estimator such as L2CS-Net: each frame's true angles, with a bias and noise."""
+    estimated = true_deg + rng.normal(bias_deg, ESTIMATOR_NOISE_DEG, true_deg.shape)
+    return pd.DataFrame(estimated.round(2), columns=ANGLES).reset_index(names="frame")
+
+
 def is_drawn(folder: Path) -> bool:
     return (folder / _ROOT / SYNTHETIC_MARKER).exists()
 
@@ -61,8 +67,8 @@ def write_cabin(folder: PathLike, cabin: Cabin) -> Path:
         rng = np.random.default_rng(cabin.seed)
         targets = {number: _write_road(root / "road_view", number, cabin.frames, rng) for number in cabin.clips}
         with progress("Drawing drivers", cabin.drivers, "driver") as bar:
-            for number in _DGAZE_DRIVERS[: cabin.drivers]:
-                _write_driver(root / f"driver{number}", targets, cabin.off_centre_px, rng)
+            for name in DRIVERS[: cabin.drivers]:
+                _write_driver(root / name, targets, cabin.off_centre_px, rng)
                 bar.update()
         write_text(root / SYNTHETIC_MARKER, "Drawn by dgaze_st in DGAZE's layout. This is not DGAZE.\n")
     return folder
@@ -86,7 +92,7 @@ def _write_road(folder: Path, number: int, frames: int, rng: np.random.Generator
 def _write_driver(folder: Path, targets: dict[int, np.ndarray], off_centre_px: float, rng: np.random.Generator) -> None:
     driver = Driver.random(rng, off_centre_px)
     ahead_deg = driver.ahead_deg
-    bias_deg = rng.normal(0, _ESTIMATOR_BIAS_DEG, 2)
+    bias_deg = rng.normal(0, ESTIMATOR_BIAS_DEG, 2)
     drop_rates = []
     for number, centres in targets.items():
         extra = int(rng.integers(-1, 3)) if number >= FIRST_OBJECT_CLIP else 0  # The cameras' rates differ a little.
@@ -102,7 +108,5 @@ def _write_driver(folder: Path, targets: dict[int, np.ndarray], off_centre_px: f
         with video_writer(video, RATE_HZ) as write:
             for frame in range(frames):
                 write(draw_driver(driver, ahead_deg + gaze_deg[frame], head_deg[frame], light), frame / RATE_HZ)
-        estimated = ahead_deg + gaze_deg + rng.normal(bias_deg, _ESTIMATOR_NOISE_DEG, gaze_deg.shape)
-        angles = pd.DataFrame(estimated.round(2), columns=ANGLES).reset_index(names="frame")
-        write_table(video.with_name(video.stem + ANGLES_SUFFIX), angles)
+        write_table(video.with_name(video.stem + ANGLES_SUFFIX), simulated_angles(ahead_deg + gaze_deg, bias_deg, rng))
     write_table(folder / DROP_RATES, pd.DataFrame(drop_rates, columns=["sample_no", "drop_rate"]))
