@@ -53,6 +53,8 @@ class Face:
     """The model's own points, which only its `landmarks` reads."""
     fitted_in: Square | None = None
     """The box from which their fit started."""
+    landmarks: Landmarks | None = None
+    """If they have been worked out already."""
 
 
 class FaceFinder(Protocol):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import astuple
+from functools import lru_cache
 from pathlib import Path
 
 import cv2
@@ -142,7 +143,7 @@ class MeshFinder:
 
     def _fit(self, picture: Picture, box: Square, mirror: bool = False) -> Face:
         window = box.grown(_MESH_BOXES)
-        crop = _brightened(picture.rgb_crop(window, _MESH_PX))
+        crop = _mesh_crop(picture, window)
         found, presence = self._mesh(cv2.flip(crop, 1) if mirror else crop)
         found = found.reshape(-1, 3)
         flat = _crop_pixels(found, _MESH_PX, mirror)
@@ -166,6 +167,12 @@ class MeshFinder:
 def _crop_pixels(found: np.ndarray, size_px: int, mirror: bool) -> np.ndarray:
     """The models count from the crop's corner, and OpenCV from the middle of its first pixel."""
     return (found[:, :2] * (-1, 1) + (size_px, 0) if mirror else found[:, :2].astype(float)) - 0.5
+
+
+@lru_cache(1)
+def _mesh_crop(picture: Picture, window: Square) -> np.ndarray:
+    """The mirror image's fit asks for the same again."""
+    return _brightened(picture.rgb_crop(window, _MESH_PX))
 
 
 def _brightened(crop: np.ndarray) -> np.ndarray:

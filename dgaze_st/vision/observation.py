@@ -60,7 +60,7 @@ def observe(picture: Picture, face: Face | None, finder: FaceFinder, with_face_c
     box, width, height = face.box, picture.width, picture.height
     features = {"face_x": box.x, "face_y": box.y, "face_side": box.side, "image_width": width, "image_height": height}
     crops = {"face": picture.rgb_crop(face_square(box), FACE_PX)} if with_face_crop else {}
-    if not face.trusted or (landmarks := finder.landmarks(picture, face)) is None:
+    if not face.trusted or (landmarks := face.landmarks or finder.landmarks(picture, face)) is None:
         return Observation(OK if face.trusted else UNRELIABLE, features, crops, box)
 
     features |= zip(HEAD_POSE, landmarks.pose, strict=True)

@@ -1,12 +1,14 @@
 """Finding the driver's face once, and then following that one person, with either face model.
 
-Each frame's face is fitted where the last one was. The detector confirms it twice a second, and whenever it has
-jumped or the model is unsure. The whole picture is searched while the driver is lost, and now and then to learn where
-other people sit. All that outlasts a lost face is a few boxes and thumbnails.
+Each frame's face is fitted where the last one was, but one that has only shifted keeps its landmarks for a moment. The
+detector confirms it twice a second, and whenever it has jumped or the model is unsure. The whole picture is searched
+while the driver is lost, and now and then to learn where other people sit. All that outlasts a lost face is a few boxes
+and thumbnails.
 """
 
 import math
 from copy import deepcopy
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -25,12 +27,15 @@ from dgaze_st.vision.seats import (
     possible_drivers,
     towards_seat,
 )
+from dgaze_st.vision.stillness import KeyFace
 
+_LONGEST_CARRY_S = 0.19
 _CONFIRM_INTERVAL_S = 0.5
 _LONGEST_UNCONFIRMED_S = 3.0
 _JUMP_FACES = 0.25
 _JUST_LOST_S = 1.0
-"""For this long, every frame is searched. Later ones are searched at intervals, and when the picture changes."""
+"""For this long, every frame is searched where the driver was. The whole picture is searched at intervals, and when
+it changes."""
 _SEARCH_INTERVAL_S = 0.19
 _THOROUGH_INTERVAL_S = 2.0
 _EMPTY_SEAT_PATIENCE = 2.5
@@ -59,14 +64,18 @@ class DriverTracker:
     def __init__(self, finder: FaceFinder, seat: Seat | None = None, known: Occupants | None = None) -> None:
         self._finder, self._seat = finder, seat
         self._first_surveys_s = _SURVEY_INTERVAL_S if known else 0.1
+        self._started_s = -math.inf if known else math.inf
         known = deepcopy(known) or Occupants()
         self._driver, self._others, self._size = known.driver, known.others, known.size
         self._box = known.box
         """The driver's, in the frame before."""
+        self._key: KeyFace | None = None
+        """The last fit, if it was trusted."""
         self._thumbnail = np.zeros((24, 32), np.uint8)
         self._question: np.ndarray | None = None
-        self._started_s = math.inf
-        self._confirmed_s = self._searched_s = self._searched_thoroughly_s = self._surveyed_s = -math.inf
+        self._fitted_s = self._confirmed_s = self._searched_s = self._searched_thoroughly_s = (
+            self._surveyed_s
+        ) = -math.inf
         self.others_until_s = -math.inf
         """Faces given before this time turned out to be someone else's, who was in view before the driver."""
 
@@ -88,13 +97,16 @@ class DriverTracker:
     def update(self, picture: Picture, time_s: float) -> Face | None:
         self._started_s = min(self._started_s, time_s)
         self._rescale(picture)
-        face = self._follow(picture, self._driver, self._box, time_s) if self._driver and self._box else None
-        if face is None or not face.trusted:
-            face = self._search(picture, time_s) or face
+        key = self._key if time_s - self._fitted_s <= _LONGEST_CARRY_S else None
+        face = key and key.carry(picture)
+        if face is None and self._driver and self._box:
+            face = self._follow(picture, self._driver, self._box, time_s)
+        if (face is None or not face.trusted) and (found := self._search(picture, time_s)):
+            face, self._confirmed_s = found, time_s
         if face is not None and face.trusted:
             face = self._remember(picture, face, time_s)
         self._box = face.box if face else None
-        return face
+        return face if face and face.landmarks else self._make_key(picture, face, time_s)
 
     def update_beside(self, picture: Picture, time_s: float, driver: Square | None) -> Face | None:
         """The same, where another model has the last word on who the driver is, and has found them in this box."""
@@ -106,6 +118,13 @@ class DriverTracker:
         found = self._finder.detect_near(picture, driver)
         return self._finder.settle(picture, found) if found else None
 
+    def _make_key(self, picture: Picture, face: Face | None, time_s: float) -> Face | None:
+        self._key, self._fitted_s = None, time_s
+        if face and face.trusted and (landmarks := self._finder.landmarks(picture, face)):
+            self._key = KeyFace(picture, face.box, landmarks)
+            return replace(face, landmarks=landmarks)
+        return face
+
     def _rescale(self, picture: Picture) -> None:
         """Some recordings change their size midway."""
         (width, height), self._size = self._size, (picture.width, picture.height)
@@ -113,7 +132,7 @@ class DriverTracker:
             across, down = picture.width / width, picture.height / height
             for boxes in (self._driver.seats, self._others):
                 boxes[:] = [Square(box.x * across, box.y * down, box.side * down, box.roll_rad) for box in boxes]
-            self._box = self._box and self._driver.seats[-1]
+            self._box, self._key = self._box and self._driver.seats[-1], None
 
     def _follow(self, picture: Picture, driver: Driver, before: Square, time_s: float) -> Face | None:
         face = self._finder.follow(picture, before)
@@ -139,8 +158,12 @@ class DriverTracker:
         changed = cv2.absdiff(before, self._thumbnail).mean() > _SUDDEN_CHANGE
         lost_s = time_s - (driver.seen_s if driver else self._started_s)
         patience = 1 if lost_s < _NEW_SEAT_S else _EMPTY_SEAT_PATIENCE
-        if not (changed or lost_s < _JUST_LOST_S or time_s - self._searched_s >= patience * _SEARCH_INTERVAL_S):
-            return None
+        if not (changed or time_s - self._searched_s >= patience * _SEARCH_INTERVAL_S):
+            if lost_s >= _JUST_LOST_S:
+                return None
+            if driver:  # While they have a box, `_follow` has just looked there.
+                found = None if self._box else self._finder.detect_near(picture, driver.seats[-1])
+                return found and self._recognise(picture, driver, [found], lost_s)
         self._searched_s = time_s
         smallest_px = 0.7 * driver.seats[-1].side if driver else _SMALL_FACE_SHARE * min(self._size)
         if time_s - self._searched_thoroughly_s >= patience * _THOROUGH_INTERVAL_S or (
@@ -148,11 +171,8 @@ class DriverTracker:
         ):
             self._searched_thoroughly_s, smallest_px = time_s, smallest_px if lost_s < _NEW_SEAT_S and driver else 0
         if driver is None:
-            face = next(iter(find_drivers(picture, self._finder, self._seat, smallest_px)), None)
-        else:
-            face = self._recognise(picture, driver, self._finder.detect(picture, smallest_px), lost_s)
-        self._confirmed_s = time_s if face else self._confirmed_s
-        return face
+            return next(iter(find_drivers(picture, self._finder, self._seat, smallest_px)), None)
+        return self._recognise(picture, driver, self._finder.detect(picture, smallest_px), lost_s)
 
     def _recognise(self, picture: Picture, driver: Driver, boxes: list[Square], lost_s: float) -> Face | None:
         """Take a face where the driver sat, or one elsewhere that looks like them and is in nobody else's seat."""

@@ -122,6 +122,9 @@ class Scripted:
 
     settle = follow
 
+    def landmarks(self, picture, face):
+        return None
+
     def play(self, scenes, seat=None):
         """From (seconds, boxes) at 25 frames a second, the last face's box and the tracker."""
         tracker, picture, frame = DriverTracker(self, seat), Picture.of(np.zeros((100, 200, 3), np.uint8)), 0
