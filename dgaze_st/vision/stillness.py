@@ -13,7 +13,7 @@ _VIEW_PX = 88
 _BAND = np.s_[8:56, 8:80]
 """Of a view of the face's box: from the brows to the nose."""
 _BAND_CORNER = np.array([_BAND[1].start, _BAND[0].start])
-_EYE_PX = (20, 10)
+_EYE_PX = (14, 8)
 _ALIGNED = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 4, 1e-3)
 _LONGEST_SHIFT_PX = 2.0
 """A turn of the head looks like a shift, by about a pixel of the view for each degree."""

@@ -40,6 +40,9 @@ _SEARCH_INTERVAL_S = 0.19
 _THOROUGH_INTERVAL_S = 2.0
 _EMPTY_SEAT_PATIENCE = 2.5
 """Once the seat has long been empty, both intervals are this many times as long."""
+_THUMBNAIL_PX = (32, 24)
+_MOVEMENT = 10
+"""The change of one of a thumbnail's grey levels."""
 _SUDDEN_CHANGE = 6
 """The mean change of a thumbnail's grey levels from one frame to the next."""
 _SMALL_FACE_SHARE = 0.13
@@ -71,7 +74,9 @@ class DriverTracker:
         """The driver's, in the frame before."""
         self._key: KeyFace | None = None
         """The last fit, if it was trusted."""
-        self._thumbnail = np.zeros((24, 32), np.uint8)
+        self._thumbnail = np.zeros(_THUMBNAIL_PX[::-1], np.uint8)
+        self._beside: tuple[np.ndarray, float, list[Square]] = self._thumbnail, -math.inf, []
+        """The picture in which others were last searched for, its time, and the faces in it."""
         self._question: np.ndarray | None = None
         self._fitted_s = self._confirmed_s = self._searched_s = self._searched_thoroughly_s = (
             self._surveyed_s
@@ -154,15 +159,15 @@ class DriverTracker:
 
     def _search(self, picture: Picture, time_s: float) -> Face | None:
         driver = self._driver
-        before, self._thumbnail = self._thumbnail, picture.grey(self._thumbnail.shape[::-1])
+        before, self._thumbnail = self._thumbnail, picture.grey(_THUMBNAIL_PX)
         changed = cv2.absdiff(before, self._thumbnail).mean() > _SUDDEN_CHANGE
         lost_s = time_s - (driver.seen_s if driver else self._started_s)
         patience = 1 if lost_s < _NEW_SEAT_S else _EMPTY_SEAT_PATIENCE
         if not (changed or time_s - self._searched_s >= patience * _SEARCH_INTERVAL_S):
             if lost_s >= _JUST_LOST_S:
                 return None
-            if driver:  # While they have a box, `_follow` has just looked there.
-                found = None if self._box else self._finder.detect_near(picture, driver.seats[-1])
+            if driver:
+                found = self._finder.detect_near(picture, replace(driver.seats[-1], roll_rad=0))
                 return found and self._recognise(picture, driver, [found], lost_s)
         self._searched_s = time_s
         smallest_px = 0.7 * driver.seats[-1].side if driver else _SMALL_FACE_SHARE * min(self._size)
@@ -210,7 +215,7 @@ class DriverTracker:
     def _survey(self, picture: Picture, driver: Driver, time_s: float) -> Face | None:
         """Note who else is in view. Returns the true driver, if the person who was followed so far is not."""
         box = driver.seats[-1]
-        found = [each for each in self._finder.detect(picture, FRONT_ROW * box.side) if box.distance(each) > 0.7]
+        found = self._faces_beside(picture, box, time_s)
         others = {face.box: face for each in found if (face := self._finder.settle(picture, each)).trusted}
         others = {each: face for each, face in others.items() if box.distance(each) > 0.7}
         self._others += [each for each in others if not any(same_seat(known, each) for known in self._others)]
@@ -228,6 +233,16 @@ class DriverTracker:
         wrong_side = all(towards_seat(each, picture, self._seat) < -MIDDLE for each in driver.seats)
         named = towards_seat(best, picture, self._seat) > 0 and (wrong_side or driver.in_doubt)
         return others[best] if at_the_edge or named else None
+
+    def _faces_beside(self, picture: Picture, driver: Square, time_s: float) -> list[Square]:
+        """Where nothing has moved but the driver's head, a search of a moment ago still stands."""
+        scene, (before, searched_s, found) = picture.grey(_THUMBNAIL_PX), self._beside
+        moved = np.argwhere(cv2.absdiff(scene, before) > _MOVEMENT)[:, ::-1] + 0.5
+        offsets_px = np.abs(moved * self._size / _THUMBNAIL_PX - (driver.x, driver.y))
+        if time_s - searched_s >= _SURVEY_INTERVAL_S or (offsets_px > 0.7 * driver.side).any():
+            found = self._finder.detect(picture, FRONT_ROW * driver.side)
+            self._beside = scene, time_s, found
+        return [each for each in found if driver.distance(each) > 0.7]
 
 
 def _appearance(picture: Picture, box: Square, wider: float = 1) -> np.ndarray:

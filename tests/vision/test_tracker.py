@@ -127,8 +127,12 @@ class Scripted:
 
     def play(self, scenes, seat=None):
         """From (seconds, boxes) at 25 frames a second, the last face's box and the tracker."""
-        tracker, picture, frame = DriverTracker(self, seat), Picture.of(np.zeros((100, 200, 3), np.uint8)), 0
+        tracker, frame = DriverTracker(self, seat), 0
         for seconds, self.boxes in scenes:
+            image = np.zeros((100, 200, 3), np.uint8)
+            for box in self.boxes:
+                cv2.circle(image, (box.x, box.y), box.side // 2, (40, 40, 40), -1)
+            picture = Picture.of(image)
             for _ in range(round(25 * seconds)):
                 face, frame = tracker.update(picture, frame / 25), frame + 1
         return face and face.box, tracker
