@@ -1,10 +1,8 @@
 """What the terminal shows: messages and progress bars, and none of TensorFlow's start-up chatter."""
 
-import ctypes
 import importlib
 import logging
 import os
-import platform
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,12 +11,11 @@ from types import ModuleType
 
 from tqdm import tqdm
 
+from dgaze_st.core.allocator import keep_freed_memory
 from dgaze_st.core.errors import refuse_small_address_space
 
 NO_BARS = "DGAZE_ST_NO_BARS"
 """An environment variable. It is set for workers, which share their terminal."""
-_MALLOPT_MB = {-1: 256, -2: 64, -3: 32}
-"""M_TRIM_THRESHOLD, M_TOP_PAD and M_MMAP_THRESHOLD."""
 
 
 class _Bar(tqdm):
@@ -63,19 +60,9 @@ def quiet_stderr() -> Iterator[None]:
 def load_keras() -> ModuleType:
     """Import Keras, without TensorFlow's start-up messages."""
     refuse_small_address_space(2.8, "TensorFlow")
-    _keep_freed_memory()
+    keep_freed_memory()
     with quiet_stderr():
         keras = importlib.import_module("keras")
         keras.ops.zeros(1)  # The first operation looks for a GPU, aloud.
     logging.getLogger("tensorflow").setLevel(logging.ERROR)  # It mistakes each round's new network for waste.
     return keras
-
-
-def _keep_freed_memory() -> None:
-    """glibc hands a step's tensors back to the system, and then spends up to 40% of the next step on page faults.
-
-    This mends that only if it is called before TensorFlow loads.
-    """
-    if platform.libc_ver()[0] == "glibc":
-        for option, megabytes in _MALLOPT_MB.items():
-            ctypes.CDLL(None).mallopt(option, megabytes << 20)

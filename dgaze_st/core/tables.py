@@ -37,15 +37,18 @@ def has_label(rows: pd.DataFrame) -> pd.Series:
     return rows.filter(TARGETS).notna().any(axis=1)
 
 
-def read_table(path: Path, text: Sequence[str] = (), **dialect: Any) -> pd.DataFrame:
-    """Read one of our own files. Names stay text (`007`, `NA`), and only an empty cell is missing."""
+def read_table(path: Path, text: Sequence[str] = (), single: Sequence[str] = (), **dialect: Any) -> pd.DataFrame:
+    """Read one of our own files. Names stay text (`007`, `NA`), and only an empty cell is missing.
+
+    For a long table, name its measurements in `single`. They get seven digits, and the file is read bit by bit.
+    """
     try:
         return pd.read_csv(
             path,
-            dtype=dict.fromkeys([*_TEXT, *text], "str"),
+            dtype=dict.fromkeys([*_TEXT, *text], "str") | dict.fromkeys(single, "float32"),
             keep_default_na=False,
             na_values=[""],
-            low_memory=False,
+            low_memory=bool(single),
             **dialect,
         )
     except ValueError as error:

@@ -14,7 +14,6 @@ from dgaze_st.vision.observation import (
     CAMERA_DIRECTION,
     EYES_APART,
     EYES_HIDDEN,
-    FEATURES,
     HEAD_TURNED,
     IRIS,
     WIDE_YAW_DEG,
@@ -22,6 +21,7 @@ from dgaze_st.vision.observation import (
 
 UNCERTAINTY = "uncertainty_deg"
 _OWN_ESTIMATOR = "l2cs"
+_USED = [*ANGLES, *HEAD_POSE, *CAMERA_DIRECTION, *EYE_FEATURES, *IRIS, *EYES_APART, "lid_gap", "eye_px", "eye_glare"]
 
 # Lengths are shares of an eye crop's side, which is about 50 mm.
 _PUPIL_RADIUS = 0.2
@@ -36,22 +36,22 @@ _SINE_PER_OPENNESS_OF_BARE_CROP = 0.3
 _LARGEST_SINE = 0.95
 
 # Pairs are (pitch, yaw).
-_IRIS_PER_RAD = np.array([0.04, 0.16])
+_IRIS_PER_RAD = np.array([0.04, 0.16], np.float32)
 """How far the iris model's centre moves as the eye turns. The lids follow the eye, and hide most of its rise."""
-_IRIS_PER_HEAD_SINE = np.array([0.035, 0.06])
+_IRIS_PER_HEAD_SINE = np.array([0.035, 0.06], np.float32)
 """How far it moves as the head turns, with the eye still in it."""
-_LEVEL_IRIS = np.array([-0.03, 0])
-_APART_PER_RAD = np.array([0.2, 0.4])
-_EYE_SPREAD_DEG = np.array([8.0, 10.0])
+_LEVEL_IRIS = np.array([-0.03, 0], np.float32)
+_APART_PER_RAD = np.array([0.2, 0.4], np.float32)
+_EYE_SPREAD_DEG = np.array([8.0, 10.0], np.float32)
 """How far eyes usually turn in the head: one standard deviation."""
-_WIDEST_EYE_TURN_DEG = np.array([35.0, 45.0])
-_USUAL_NOISE_DEG, _FEW_ROWS = np.array([8.0, 4.0]), 5
+_WIDEST_EYE_TURN_DEG = np.array([35.0, 45.0], np.float32)
+_USUAL_NOISE_DEG, _FEW_ROWS = np.array([8.0, 4.0], np.float32), 5
 """It stands in while a person has too few rows to show their own."""
 _LANDMARK_ERROR_PX = 0.35
 _GLARE_DEG = 40
 _EYES_FADE_DEG = 20
 """From this turn of the head on, the eyes count for less, and at a wide turn for nothing."""
-_NARROWEST_LID_SHARES = np.array([0.25, 0.45])
+_NARROWEST_LID_SHARES = np.array([0.25, 0.45], np.float32)
 """Of the person's open eyes. Narrow lids hide the iris, but still show that the look is downwards."""
 _CLEAR_TURN_DEG = (8, 18)
 _HEAD_ERROR_DEG, _HEAD_ERROR_PER_DEG = 1.0, 0.1
@@ -67,7 +67,7 @@ def line_of_sight_deg(eyes: np.ndarray, head_deg: np.ndarray, bare_crop: np.ndar
     """
     dx, dy, openness = eyes.T
     right = -dx / _PUPIL_RADIUS
-    lid_weight = np.where(bare_crop, _SINE_PER_OPENNESS_OF_BARE_CROP, _SINE_PER_OPENNESS)
+    lid_weight = np.where(bare_crop, _SINE_PER_OPENNESS_OF_BARE_CROP, _SINE_PER_OPENNESS).astype(eyes.dtype)
     up = (_LEVEL_PUPIL_DY - dy) / _PUPIL_RADIUS + lid_weight * (openness - _LEVEL_OPENNESS)
     head = np.radians(head_deg)
     right, up = unroll(right, up, np.cos(head[:, 2]), np.sin(head[:, 2]))
@@ -81,13 +81,16 @@ def gaze_angles(rows: pd.DataFrame) -> pd.DataFrame:
     Give it all of a trip or a data set at once, since each person's rows are weighed against each other. Rows with no
     direction are empty. Where the user brings angles for a person, ours fill no gap: two tools' biases must not mix.
     """
-    numbers = rows.reindex(columns=[*FEATURES, *ANGLES]).astype(float)
-    known = numbers.assign(status=rows.get("status", OK), source=rows.get("angle_source", ""))
-    angles, sources = np.full((len(rows), 3), np.nan), np.full(len(rows), "", object)
-    for places in people_of(rows):
-        angles[places], sources[places] = _one_person(known.iloc[places])
+    numbers = rows.reindex(columns=_USED)
+    precision = np.float32 if (numbers.dtypes == np.float32).any() else float  # A long trip is read in single.
+    known = numbers.astype(precision).assign(status=rows.get("status", OK), source=rows.get("angle_source", ""))
+    del numbers
+    results = [(at, _one_person(known if len(at) == len(rows) else known.iloc[at])) for at in people_of(rows)]
+    angles, sources = np.full((len(rows), 3), np.nan, precision), np.full(len(rows), "", object)
+    for places, result in results:
+        angles[places], sources[places] = result
     sources[np.isnan(angles[:, 1])] = ""
-    return pd.DataFrame(angles, rows.index, [*ANGLES, UNCERTAINTY]).assign(angle_source=sources.astype(str))
+    return pd.DataFrame(angles, rows.index, [*ANGLES, UNCERTAINTY]).assign(angle_source=pd.array(sources, "str"))
 
 
 def _one_person(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
@@ -115,7 +118,7 @@ def _one_person(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     weighed = rows[["eye_px"]].notna().to_numpy()
     angles = np.where(weighed, np.where(eyes_seen | head_only, head_deg + eyes_deg, np.nan), unweighted_deg)
     errors_deg = np.where(weighed, np.hypot(head_error_deg, eye_error_deg), _EYE_SPREAD_DEG)
-    return _with_uncertainty(angles, errors_deg), np.where(bare, "eye_crops", "landmarks")
+    return _with_uncertainty(angles, errors_deg), np.array(["landmarks", "eye_crops"], object)[bare.astype(int)]
 
 
 def _eyes_in_head(rows: pd.DataFrame, sight_deg: np.ndarray, head_deg: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -152,7 +155,7 @@ def _eye_variance(rows: pd.DataFrame, measured_deg: np.ndarray, cues_apart_deg: 
     """
     eyes_apart_deg = np.degrees(rows[EYES_APART].to_numpy()[:, ::-1] / _APART_PER_RAD)
     eyes_apart_deg = np.where(np.isnan(measured_deg), np.nan, eyes_apart_deg)
-    variance, scatter_deg = np.zeros_like(measured_deg), np.zeros(2)
+    variance, scatter_deg = np.zeros_like(measured_deg), np.zeros(2, measured_deg.dtype)
     for apart_deg in (eyes_apart_deg, cues_apart_deg / 2):
         own_deg, usual_deg = np.nan_to_num(apart_deg - _median(apart_deg)), _scatter(apart_deg)
         variance += (own_deg**2 + usual_deg**2) / 2
@@ -165,8 +168,9 @@ def _eye_variance(rows: pd.DataFrame, measured_deg: np.ndarray, cues_apart_deg: 
 
 def _not_outvoting(eyes_deg: np.ndarray, head_turn_deg: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Against a clear turn of the head, the eyes take back no more of it than their weight. So the side holds."""
-    side, size_deg = np.where(head_turn_deg < 0, -1, 1), np.abs(head_turn_deg)
-    most_deg = weights * (size_deg + _WIDEST_EYE_TURN_DEG * np.interp(size_deg, _CLEAR_TURN_DEG, (1, 0)))
+    side, size_deg = np.where(head_turn_deg < 0, -1, 1).astype(np.int8), np.abs(head_turn_deg)
+    unclear = np.interp(size_deg, _CLEAR_TURN_DEG, (1, 0)).astype(size_deg.dtype)
+    most_deg = weights * (size_deg + _WIDEST_EYE_TURN_DEG * unclear)
     return side * np.maximum(side * eyes_deg, -most_deg)
 
 
@@ -179,7 +183,7 @@ def _with_uncertainty(angles_deg: np.ndarray, errors_deg: np.ndarray) -> np.ndar
 def _median(values: np.ndarray) -> np.ndarray:
     """Of each column, over the rows that are whole. Zeros if none is."""
     whole = values[np.isfinite(values).all(axis=1)]
-    return np.median(whole, axis=0) if len(whole) else np.zeros(values.shape[1])
+    return np.median(whole, axis=0) if len(whole) else np.zeros(values.shape[1], values.dtype)
 
 
 def _scatter(values: np.ndarray) -> np.ndarray:
@@ -189,4 +193,4 @@ def _scatter(values: np.ndarray) -> np.ndarray:
 
 def _jitter(values: np.ndarray) -> np.ndarray:
     """The noise that shows from one row to the next."""
-    return _scatter(np.diff(values, axis=0)) / np.sqrt(2)
+    return _scatter(np.diff(values, axis=0)) / 2**0.5

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import pandas as pd
 
+from dgaze_st.core.allocator import returning_large_arrays
 from dgaze_st.core.console import say
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.folders import claim_folder, publish, staging_folder
@@ -19,12 +20,13 @@ from dgaze_st.trips.measuring import measuring_pass
 from dgaze_st.trips.overlay import OVERLAY
 from dgaze_st.trips.results import Request, TripTables, Zones
 from dgaze_st.trips.study import OPTIONAL_FILES, SUMMARY, failed_trip, headline, write_study
-from dgaze_st.trips.trip import code_trip, measure_trip, read_trip_files, write_trip
-from dgaze_st.trips.zone_cues import Cues, trip_cues
+from dgaze_st.trips.trip import code_trip, measure_trip, read_trip_files, without_eye_measures, write_trip
 from dgaze_st.trips.zone_labels import gather_labels, keep_labels, zone_names
-from dgaze_st.trips.zones import learn_zones
 from dgaze_st.vision.chunks import run_passes
 from dgaze_st.vision.video import Video
+
+if TYPE_CHECKING:
+    from dgaze_st.trips.zone_cues import Cues
 
 T = TypeVar("T")
 _REPORT_S, _CODED_FRAME_S, _DRAWN_FRAME_S = 1.0, 0.0001, 0.005
@@ -62,9 +64,13 @@ def analyse(analysis: Analysis, workers: Workers, table: Path | None = None) -> 
                 raise UserError(f"{spoiled[0]} The earlier results in {out} are left as they were.")
 
         order = {trip.name: place for place, trip in enumerate(analysis.all_trips)}
-        cues = sorted(on_each_trip(_cues, {}), key=lambda each: order[each.trip]) if len(zone_names(labels)) > 1 else []
+        zones: Mapping[str, Zones] = {}
+        if len(zone_names(labels)) > 1 and (cues := sorted(on_each_trip(_cues, {}), key=lambda each: order[each.trip])):
+            from dgaze_st.trips.zones import learn_zones  # Late: its libraries are slow to import.
+
+            zones = learn_zones(cues, labels, request.thresholds)
         tables = {}
-        for each in on_each_trip(_finish, learn_zones(cues, labels, request.thresholds) if cues else {}):
+        for each in on_each_trip(_finish, zones):
             tables[each.trip.name] = each
             if not opened:
                 say(headline(each))
@@ -83,12 +89,17 @@ class _Job:
     zones: Zones | None
 
 
-def _cues(job: _Job) -> Cues:
+@returning_large_arrays()
+def _cues(job: _Job) -> "Cues":
+    from dgaze_st.trips.zone_cues import trip_cues  # Late, like `learn_zones`.
+
     return trip_cues(measure_trip(job.trip, job.folder, job.request), job.folder, job.request)
 
 
+@returning_large_arrays()
 def _finish(job: _Job) -> TripTables:
-    result = code_trip(measure_trip(job.trip, job.folder, job.request), job.request, job.zones)
+    measured = without_eye_measures(measure_trip(job.trip, job.folder, job.request))
+    result = code_trip(measured, job.request, job.zones)
     write_trip(job.staging, result, job.request)
     return result.tables
 

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
 from matplotlib.patheffects import withStroke
 from scipy.ndimage import gaussian_filter
 
@@ -19,6 +21,7 @@ from dgaze_st.trips.timing import frame_durations_s, stretches
 
 MOST_FIXATIONS = 40
 _HEAT_BINS = 160
+_LINE_SLICES = 2500
 _MOST_DOTS = 5000
 _LONGEST_NAME = 24
 _MOST_NAMED_SEGMENTS = 20
@@ -38,12 +41,14 @@ def short_name(name: str) -> str:
 
 def timeline(frames: pd.DataFrame, names: Sequence[str] = (), segments: pd.DataFrame | None = None) -> Figure:
     """The direction over time, above a lane for each area. `names` gives the areas' order and so their colours."""
-    found = list(frames.sort_values("on_road", ascending=False, kind="stable")["area"].unique())
+    visited = frames[["area", "on_road"]].drop_duplicates("area")
+    found = list(visited.sort_values("on_road", ascending=False, kind="stable")["area"])
     colours = area_colours([name for name in names or found if name != UNKNOWN])
     times_s = frames["time_s"].to_numpy()
     ends_s, parts = times_s + frame_durations_s(times_s), stretches(times_s, np.ones(len(frames), bool))
-    runs = frames.assign(end_s=ends_s).groupby((frames["area"] != frames["area"].shift()).cumsum() + parts)
-    spans = runs.agg(area=("area", "first"), start_s=("time_s", "first"), end_s=("end_s", "last"))
+    first = np.flatnonzero(np.diff(pd.factorize(frames["area"])[0], prepend=-1) | np.diff(parts, prepend=0))
+    last = np.append(first[1:], len(frames)) - 1
+    spans = pd.DataFrame({"area": frames["area"].array[first], "start_s": times_s[first], "end_s": ends_s[last]})
     resumed = np.flatnonzero(np.diff(parts)) + 1
     spans = pd.concat(
         [spans, pd.DataFrame({"area": UNKNOWN, "start_s": ends_s[resumed - 1], "end_s": times_s[resumed]})]
@@ -54,7 +59,8 @@ def timeline(frames: pd.DataFrame, names: Sequence[str] = (), segments: pd.DataF
     lines, lanes = figure.subplots(2, sharex=True, height_ratios=[9, len(shown)])
     broken = np.insert(np.column_stack([times_s, frames[SMOOTH_DIRECTION]]), resumed, np.nan, axis=0)
     for values, label, colour in zip(broken.T[1:], ("up", "right"), ("0.55", "0.1"), strict=True):
-        lines.plot(broken[:, 0], values, color=colour, linewidth=1, label=label)
+        drawn = _outline(values)
+        lines.plot(broken[drawn, 0], values[drawn], color=colour, linewidth=1, label=label)
     lines.set(ylabel="Degrees from forward")
     lines.legend(frameon=False, ncols=2, loc="lower right", bbox_to_anchor=(1, 0.97))
     for row in () if segments is None else segments.itertuples():
@@ -64,8 +70,9 @@ def timeline(frames: pd.DataFrame, names: Sequence[str] = (), segments: pd.DataF
             lines.text(row.start_s, 0.98, f" {short_name(row.segment)}", fontsize=8, parse_math=False, **place)
     for lane, name in enumerate(shown):
         own = spans[spans["area"] == name]
-        bars = list(zip(own["start_s"], own["end_s"] - own["start_s"], strict=True))
-        lanes.broken_barh(bars, (lane - 0.4, 0.8), color=colours[name], linewidth=0.3)
+        corners_s = own[["start_s", "start_s", "end_s", "end_s"]].to_numpy()
+        corners = np.dstack(np.broadcast_arrays(corners_s, lane + np.array([-0.4, 0.4, 0.4, -0.4])))
+        lanes.add_artist(PathPatch(Path.make_compound_path_from_polys(corners), color=colours[name], linewidth=0.3))
     lanes.set_yticks(range(len(shown)), list(map(short_name, shown)), parse_math=False)
     lanes.set(xlabel="Time (s)", ylim=(len(shown) - 0.5, -0.5), xlim=(0, max(ends_s[-1], 0.04)))
     for axes in (lines, lanes):
@@ -73,9 +80,18 @@ def timeline(frames: pd.DataFrame, names: Sequence[str] = (), segments: pd.DataF
     return figure
 
 
+def _outline(values: np.ndarray) -> np.ndarray:
+    """The places of the lowest and highest value in each slice of a line, and of one gap. They draw the same line."""
+    width = len(values) // _LINE_SLICES + 1
+    slices = np.pad(values, (0, -len(values) % width), "edge").reshape(-1, width)
+    gaps = np.isnan(slices)
+    picks = [np.where(gaps, np.inf, slices).argmin(1), np.where(gaps, -np.inf, slices).argmax(1), gaps.argmax(1)]
+    return np.unique(np.minimum(np.array(picks) + width * np.arange(len(slices)), len(values) - 1))
+
+
 def direction_map(frames: pd.DataFrame, names: Sequence[str], areas: Sequence[Area] = ()) -> Figure:
     """The frames' directions over the areas' borders. Zones have no borders, and are named where their dots lie."""
-    seen = frames[frames["area"] != UNKNOWN].dropna(subset=SMOOTH_DIRECTION)
+    seen = frames.loc[frames["area"] != UNKNOWN, ["area", *SMOOTH_DIRECTION]].dropna(subset=SMOOTH_DIRECTION)
     reach = np.fmax(1.15 * seen[SMOOTH_DIRECTION].abs().quantile(0.995).to_numpy(float), (30, 45))
     high, wide = np.maximum(reach, (0.6 * reach[1], 1.2 * reach[0]))
     figure = new_figure(6, 0.7 + 5.3 * high / wide)
@@ -100,7 +116,7 @@ def direction_map(frames: pd.DataFrame, names: Sequence[str], areas: Sequence[Ar
 def heat_map(frames: pd.DataFrame, screen: Screen, road: np.ndarray | None = None) -> Figure:
     """Where on the road image the time was spent."""
     figure, axes = _road_axes(screen, road)
-    seen = frames.assign(seconds=frame_durations_s(frames["time_s"].to_numpy())).dropna(subset=SMOOTH_POINT)
+    seen = frames[SMOOTH_POINT].assign(seconds=frame_durations_s(frames["time_s"].to_numpy())).dropna()
     x, y = seen[SMOOTH_POINT].to_numpy().T
     bins = (round(_HEAT_BINS * screen.height / screen.width), _HEAT_BINS)
     heat = np.histogram2d(y, x, bins, [(0, screen.height), (0, screen.width)], weights=seen["seconds"])[0]

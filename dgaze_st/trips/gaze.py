@@ -16,7 +16,8 @@ from dgaze_st.training.trained_model import TrainedModel, usual_point
 from dgaze_st.trips.areas import road_area
 from dgaze_st.trips.forward import find_moves, forward_direction
 from dgaze_st.trips.results import MeasuredTrip, Request
-from dgaze_st.vision.observation import EYES_HIDDEN, HEAD_TURNED, UNRELIABLE
+from dgaze_st.trips.timing import in_blocks
+from dgaze_st.vision.observation import CAMERA_DIRECTION, EYES_HIDDEN, HEAD_TURNED, UNRELIABLE
 
 DIRECTION = ["up_deg", "right_deg"]
 """The gaze, counted from the trip's forward direction. Glances are found in these."""
@@ -58,10 +59,10 @@ def estimate_gaze(measured: MeasuredTrip, request: Request, on_road: np.ndarray 
     """
     table, screen, model = measured.frames, measured.screen, request.model
     times_s, ok = table["time_s"].to_numpy(), (table["status"] == OK).to_numpy()
-    angles = np.where(table[["status"]].isin([OK, *HEAD_ONLY]), table[ANGLES].to_numpy(float), np.nan)
-    head = table[HEAD_POSE[:2]].to_numpy(float) + table[["camera_pitch_deg", "camera_yaw_deg"]].to_numpy(float)
+    angles = np.where(table[["status"]].isin([OK, *HEAD_ONLY]), table[ANGLES].to_numpy(np.float32), np.nan)
+    head = table[HEAD_POSE[:2]].to_numpy(np.float32) + table[CAMERA_DIRECTION].to_numpy(np.float32)
     voters = _narrowed(~np.isnan(angles[:, 0]), on_road, (table["status"] != HEAD_TURNED).to_numpy())
-    moves = find_moves(times_s, np.where(voters[:, None], angles, np.nan), table[_FACE].to_numpy(float))
+    moves = find_moves(times_s, np.where(voters[:, None], angles, np.nan), table[_FACE].to_numpy(np.float32))
     parts = [slice(*ends) for ends in pairwise([0, *moves, len(table)])]
     forward = _forward_by_part(times_s, angles, voters, parts)
     direction = angles - forward
@@ -69,7 +70,7 @@ def estimate_gaze(measured: MeasuredTrip, request: Request, on_road: np.ndarray 
 
     origin, recentred = pog.origin_from_camera(screen, request.fov_deg), False
     if model is None:
-        points = pog.pinhole_point(np.where(ok[:, None], direction, np.nan), np.zeros(2), origin)
+        points = _points(np.where(ok[:, None], direction, np.nan), origin)
     else:
         if model.data["synthetic"]:
             notes.append("The model was trained on synthetic faces, and says little about real ones.")
@@ -89,7 +90,7 @@ def estimate_gaze(measured: MeasuredTrip, request: Request, on_road: np.ndarray 
 
     known = ~np.isnan(direction[:, 0])
     frames = table[["frame", "time_s"]].assign(status=table["status"].mask(ok & ~known, UNRELIABLE))
-    frames[[*POINT, *ANGLES, *DIRECTION]] = np.hstack([points, angles, direction])
+    frames[[*POINT, *ANGLES, *DIRECTION]] = np.hstack([points, angles, direction], dtype=np.float32)
     frames = frames.join(table[[*HEAD_POSE, *_FACE]])
     if model and RADIUS in table:
         frames[RADIUS] = table[RADIUS].where(ok) * np.sqrt(np.prod(np.divide(screen, model.screen)))
@@ -98,6 +99,13 @@ def estimate_gaze(measured: MeasuredTrip, request: Request, on_road: np.ndarray 
     frames[HEAD_DIRECTION] = head - _forward_by_part(times_s, head, voters, parts)
     source = ", ".join(sorted(set(table["angle_source"][ok].unique()) - {""})) or "none"
     return Gaze(frames.join(table.filter([FACE_STATUS])), origin, source, recentred, notes)
+
+
+def _points(directions_deg: np.ndarray, origin: pog.Origin) -> np.ndarray:
+    """A block at a time, as each direction takes several matrices."""
+    return np.vstack(
+        [pog.pinhole_point(each, np.zeros(2), origin) for each in in_blocks(directions_deg)], dtype=np.float32
+    )
 
 
 def _narrowed(frames: np.ndarray, *preferences: np.ndarray | None) -> np.ndarray:
@@ -109,7 +117,7 @@ def _narrowed(frames: np.ndarray, *preferences: np.ndarray | None) -> np.ndarray
 
 
 def _forward_by_part(times_s: np.ndarray, angles_deg: np.ndarray, voters: np.ndarray, parts: list[slice]) -> np.ndarray:
-    forward = np.empty(angles_deg.shape)
+    forward = np.empty_like(angles_deg)
     for part in parts:
         forward[part] = forward_direction(angles_deg[part][voters[part]], np.ptp(times_s[part]))
     return forward
@@ -135,7 +143,7 @@ def _beyond_the_model(
     request: Request,
 ) -> np.ndarray:
     """A model that was trained on looks at the road never points away from it, so those looks come from the angles."""
-    points = pog.pinhole_point(by_angles, np.zeros(2), origin)
+    points = _points(by_angles, origin)
     outside_deg = road_area(request.thresholds).distance_deg
     missed = (outside_deg(by_angles) > uncertainty_deg) & (outside_deg(by_model) <= 0)
     return missed | (abs(screen.clamp(points) - points) > 0).any(axis=1)

@@ -1,5 +1,6 @@
 """Each frame's area, and the glances and fixations that follow from it. It claims compliance with no standard."""
 
+from array import array
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,7 +11,7 @@ from dgaze_st.core.tables import POINT, ZONE
 from dgaze_st.gaze.angles import UNCERTAINTY
 from dgaze_st.trips.areas import ROAD, UNKNOWN, Area, distances_deg
 from dgaze_st.trips.gaze import DIRECTION, FACE_STATUS
-from dgaze_st.trips.timing import INSTANT_S, frame_durations_s, smooth, steady_path, stretches
+from dgaze_st.trips.timing import INSTANT_S, frame_durations_s, in_blocks, smooth, steady_path, stretches
 from dgaze_st.vision.eye_states import LONGEST_BLINK_S
 
 SMOOTH_DIRECTION = [f"{name}_smooth" for name in DIRECTION]
@@ -23,15 +24,16 @@ _TIMED = [
     *("frame", "time_s", "status", FACE_STATUS, "area", "on_road", "object"),
     *(*SMOOTH_DIRECTION, *SMOOTH_POINT, UNCERTAINTY),
 ]
+_DESCRIBED = ["frame", "area", "on_road", "start_s", "end_s", "until_s", "whole"]
 _CLEARLY_OUTSIDE_DEG = 2.0
 """A frame counts in full against an area when it lies this far outside it, or further than its own uncertainty."""
 _LEAST_EVIDENCE_DEG = 0.5
 
 
 def smooth_frames(frames: pd.DataFrame, thresholds: Thresholds) -> pd.DataFrame:
-    frames, times_s = frames.copy(), frames["time_s"].to_numpy()
+    frames, times_s = frames.copy(deep=False), frames["time_s"].to_numpy()
     for raw, smoothed in ((POINT, SMOOTH_POINT), (DIRECTION, SMOOTH_DIRECTION)):
-        frames[smoothed] = smooth(times_s, frames[raw].to_numpy(float), thresholds.smoothing_s)
+        frames[smoothed] = smooth(times_s, frames[raw].to_numpy(np.float32), thresholds.smoothing_s)
     return frames
 
 
@@ -43,14 +45,17 @@ def with_areas(frames: pd.DataFrame, areas: Sequence[Area], thresholds: Threshol
     """
     known = frames[SMOOTH_DIRECTION[0]].notna().to_numpy()
     on_road = np.array([area.on_road for area in areas])
-    distances = distances_deg(frames[SMOOTH_DIRECTION].to_numpy()[known], areas)
-    clear_deg = np.fmax(frames[UNCERTAINTY].to_numpy(float)[known, None], _CLEARLY_OUTSIDE_DEG)
+    blocks = in_blocks(frames[SMOOTH_DIRECTION].to_numpy()[known])
+    distances = np.vstack([distances_deg(block, areas).astype(np.float32) for block in blocks])
+    clear_deg = np.fmax(frames[UNCERTAINTY].to_numpy(np.float32)[known, None], _CLEARLY_OUTSIDE_DEG)
     costs = np.minimum(np.maximum(distances, _LEAST_EVIDENCE_DEG) / clear_deg, 1)
     costs[np.arange(len(costs)), (distances <= 0).argmax(axis=1)] = 0
+    del blocks, distances
     by_side = np.column_stack([costs[:, on_road == side].min(axis=1, initial=1) for side in (False, True)])
     side = _steady_choice(frames, known, by_side, thresholds).astype(bool)
+    costs[on_road != side[:, None]] = np.inf
     chosen = np.full(len(frames), len(areas))
-    chosen[known] = _steady_choice(frames, known, np.where(on_road == side[:, None], costs, np.inf), thresholds)
+    chosen[known] = _steady_choice(frames, known, costs, thresholds)
     return frames.assign(
         area=pd.array([*(area.name for area in areas), UNKNOWN], "str")[chosen],
         on_road=pd.array([*on_road.tolist(), None], "boolean")[chosen],
@@ -70,7 +75,7 @@ def with_model_zones(frames: pd.DataFrame, thresholds: Thresholds) -> pd.DataFra
     if ROAD not in names:
         on_road = frames["on_road"][known].astype(float).groupby(zones).transform("mean") > 0.5
     ahead = frames["on_road"].fillna(False) & ~known
-    frames = frames.copy()
+    frames = frames.copy(deep=False)
     if on_road.any():
         frames.loc[ahead, "area"] = zones[on_road].mode().iloc[0]
     frames.loc[known, "area"], frames.loc[known, "on_road"] = zones, on_road
@@ -106,28 +111,34 @@ def cut(timed: pd.DataFrame, start_s: float, end_s: float) -> pd.DataFrame:
     return part.assign(**part[["start_s", "end_s", "until_s"]].clip(start_s, end_s))
 
 
+def known_frames(timed: pd.DataFrame, *columns: str) -> pd.DataFrame:
+    """The frames whose area is known. A long trip has no room for a copy of more columns than are needed."""
+    return timed.filter(columns)[timed["area"] != UNKNOWN]
+
+
 def stays(timed: pd.DataFrame, column: str) -> pd.DataFrame:
     """A row for each stretch of a timeline over which `area`, or `on_road`, keeps its value."""
-    known = timed[timed["area"] != UNKNOWN]
+    known = known_frames(timed, *_DESCRIBED)
     return _describe(known, _run_numbers(known, column, "until_s"))
 
 
 def find_glances(timed: pd.DataFrame, thresholds: Thresholds) -> pd.DataFrame:
     """From a timeline, a row for each stay in an area (`kind` glance) and each rest within it (fixation)."""
-    known = timed[timed["area"] != UNKNOWN]
-    seen = known[known[SMOOTH_DIRECTION[0]].notna()]
-    rests = _rests(seen[SMOOTH_DIRECTION].to_numpy(), _run_numbers(seen, "area", "end_s"), thresholds.fixation_deg)
-    fixations = _with_means(seen.assign(until_s=seen["end_s"]), rests).assign(kind="fixation")
+    timed, known = timed[[*_DESCRIBED, *SMOOTH_DIRECTION, *SMOOTH_POINT]], timed["area"] != UNKNOWN
+    rows = timed[known]
+    glances = _with_means(rows, _run_numbers(rows, "area", "until_s")).assign(kind="glance")
+    del rows
+    rows = timed.drop(columns="until_s")[known & timed[SMOOTH_DIRECTION[0]].notna()]
+    rests = _rests(rows[SMOOTH_DIRECTION].to_numpy(), _run_numbers(rows, "area", "end_s"), thresholds.fixation_deg)
+    fixations = _with_means(rows.assign(until_s=rows["end_s"]), rests).assign(kind="fixation")
     fixations = fixations[fixations["duration_s"] >= thresholds.shortest_fixation_s]
-    both = pd.concat([_with_means(known, _run_numbers(known, "area", "until_s")).assign(kind="glance"), fixations])
-    return both.sort_values("start_s", kind="stable", ignore_index=True)[COLUMNS]
+    return pd.concat([glances, fixations]).sort_values("start_s", kind="stable", ignore_index=True)[COLUMNS]
 
 
 def _steady_choice(frames: pd.DataFrame, known: np.ndarray, costs: np.ndarray, thresholds: Thresholds) -> np.ndarray:
     times_s = frames["time_s"].to_numpy()
-    return steady_path(
-        times_s, known, costs * np.maximum(frame_durations_s(times_s)[known, None], INSTANT_S), thresholds
-    )
+    durations_s = np.maximum(frame_durations_s(times_s)[known, None], INSTANT_S).astype(costs.dtype)
+    return steady_path(times_s, known, costs * durations_s, thresholds)
 
 
 def _run_numbers(known: pd.DataFrame, column: str, end: str) -> np.ndarray:
@@ -161,9 +172,9 @@ def _with_means(known: pd.DataFrame, runs: np.ndarray) -> pd.DataFrame:
 
 def _rests(directions: np.ndarray, runs: np.ndarray, radius_deg: float) -> np.ndarray:
     """Fixations by dispersion: a rest ends with its run, or when the gaze leaves the circle round its mean."""
-    numbers: list[int] = []
+    numbers = array("q")
     number, mean, count, current = 0, 0j, 0, None
-    for point, run in zip((directions @ (1, 1j)).tolist(), runs.tolist(), strict=True):
+    for point, run in zip(map(complex, *map(memoryview, directions.T)), memoryview(runs), strict=True):
         if run != current or abs(point - mean) > radius_deg:
             number, count, current = number + 1, 0, run
         count += 1

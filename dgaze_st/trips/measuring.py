@@ -12,7 +12,7 @@ import pandas as pd
 from dgaze_st.core.choices import Seat
 from dgaze_st.core.console import load_keras
 from dgaze_st.core.identity import TableWithNotes, cached_notes, fingerprint
-from dgaze_st.core.tables import EYES, OK, read_table
+from dgaze_st.core.tables import ANGLES, EYES, GAZE_DIRECTION, OK, POINT, RADIUS, read_table
 from dgaze_st.core.workers import Workers
 from dgaze_st.gaze.camera import AS_FED, CAMERA_COLUMNS
 from dgaze_st.trips.results import Request
@@ -21,7 +21,7 @@ from dgaze_st.vision.eye_states import judge_eyes
 from dgaze_st.vision.eyes import APPEARANCE_SHAPE, eye_appearance
 from dgaze_st.vision.following import Chunk, follow_driver
 from dgaze_st.vision.frames import Frame
-from dgaze_st.vision.observation import Observation, observe
+from dgaze_st.vision.observation import EYE_PLACES, FEATURES, NOSE_AND_PUPILS, PICTURE_SIZE, Observation, observe
 from dgaze_st.vision.picture import Picture
 from dgaze_st.vision.recording import Recording
 from dgaze_st.vision.tracker import DriverTracker
@@ -29,6 +29,7 @@ from dgaze_st.vision.tracker import DriverTracker
 Predictor = Callable[[pd.DataFrame], pd.DataFrame]
 _MEASURED, _APPEARANCE = Path("cache/measured.csv"), Path("cache/appearance.bytes")
 _BATCH_SIZE = 128
+_NUMBERS = [*FEATURES, *POINT, RADIUS, *ANGLES, *GAZE_DIRECTION, *(AS_FED + name for name in CAMERA_COLUMNS)]
 
 
 def measuring_pass(recording: Recording, folder: Path, seat: Seat | None, request: Request) -> Pass:
@@ -46,7 +47,8 @@ def measure(recording: Recording, folder: Path, seat: Seat | None, request: Requ
     wanted = measuring_pass(recording, folder, seat, request)
     if errors := run_passes([wanted], Workers(1)):
         raise errors[wanted]
-    table = read_table(wanted.path)
+    unused = NOSE_AND_PUPILS + ([] if request.overlay else EYE_PLACES) + ([] if request.model else PICTURE_SIZE)
+    table = read_table(wanted.path, single=_NUMBERS, usecols=lambda name: name not in unused)
     return table.assign(status=judge_eyes(table)), cached_notes(wanted.path, wanted.fingerprint) or {}
 
 

@@ -19,6 +19,7 @@ from dgaze_st.trips.gaze import DIRECTION
 from dgaze_st.trips.glances import SMOOTH_DIRECTION
 from dgaze_st.trips.results import TripResult
 from dgaze_st.vision.images import single_threaded_opencv
+from dgaze_st.vision.observation import EYE_PLACES
 from dgaze_st.vision.video import Video
 from dgaze_st.vision.video_writer import video_writer
 
@@ -27,7 +28,6 @@ _HEIGHT_PX = 540
 _LINE_PX = 28
 _TRAIL_S = 0.8
 _UNPAIRED_GREY = 45
-_EYES = ["left_eye_x", "left_eye_y", "right_eye_x", "right_eye_y"]
 _RED, _AMBER, _GREEN, _WHITE, _BLACK = (255, 40, 40), (255, 190, 0), (60, 220, 120), (255, 255, 255), (0, 0, 0)
 Colour = tuple[int, int, int]
 
@@ -63,7 +63,7 @@ def _rows(result: TripResult) -> pd.DataFrame:
     forward = frames[ANGLES].to_numpy() - frames[DIRECTION].to_numpy()
     to_camera = measured[["camera_pitch_deg", "camera_yaw_deg"]].astype(float).fillna(0).to_numpy()
     up, right = (frames[SMOOTH_DIRECTION].to_numpy() + forward - to_camera).T
-    return frames.join(measured.reindex(columns=_EYES)).assign(seen_up_deg=up, seen_right_deg=right)
+    return frames.join(measured.reindex(columns=EYE_PLACES)).assign(seen_up_deg=up, seen_right_deg=right)
 
 
 def _panel_size(size: tuple[int, int]) -> tuple[int, int]:
@@ -97,7 +97,7 @@ def _draw_face(image: np.ndarray, row: Any, scale: np.ndarray) -> None:
         return
     up, right = np.radians([row.seen_up_deg, row.seen_right_deg])
     arrow = -2.4 * half * (np.sin(right) * np.cos(up), np.sin(up))  # The driver's right is the picture's left.
-    eyes = np.reshape([getattr(row, name) for name in _EYES], (2, 2)) * scale
+    eyes = np.reshape([getattr(row, name) for name in EYE_PLACES], (2, 2)) * scale
     for start in eyes if row.status == OK and not np.isnan(eyes).any() else [centre]:
         for shade, width in ((_BLACK, 4), (colour, 2)):
             cv2.arrowedLine(image, _pixel(start), _pixel(start + arrow), shade, width, cv2.LINE_AA, tipLength=0.2)

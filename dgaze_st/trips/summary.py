@@ -10,9 +10,9 @@ import pandas as pd
 from dgaze_st.core.choices import Thresholds
 from dgaze_st.core.tables import OK
 from dgaze_st.gaze.angles import UNCERTAINTY
-from dgaze_st.trips.areas import ROAD, ROAD_CENTRE, UNKNOWN
+from dgaze_st.trips.areas import ROAD, ROAD_CENTRE
 from dgaze_st.trips.gaze import FACE_STATUS
-from dgaze_st.trips.glances import SMOOTH_DIRECTION, stays, timeline
+from dgaze_st.trips.glances import SMOOTH_DIRECTION, known_frames, stays, timeline
 from dgaze_st.trips.timing import INSTANT_S
 from dgaze_st.vision.observation import BLINK, EYES_CLOSED, EYES_HIDDEN
 
@@ -90,7 +90,8 @@ def summarise(timed: pd.DataFrame, start_s: float, end_s: float, thresholds: Thr
 
     A glance off the road lasts until the gaze is back on it, however many areas it visits.
     """
-    known = timed[timed["area"] != UNKNOWN]
+    away_s = _glances_away(timed)["duration_s"]
+    known = known_frames(timed, "area", "on_road", "start_s", "end_s", "until_s", UNCERTAINTY, *SMOOTH_DIRECTION)
     held_s = known["until_s"] - known["start_s"]
     summary = dict.fromkeys(MEASURES, np.nan) | _lid_measures(timed)
     summary |= {"duration_s": end_s - start_s, "known_s": held_s.sum()}
@@ -100,7 +101,6 @@ def summarise(timed: pd.DataFrame, start_s: float, end_s: float, thresholds: Thr
         summary[UNCERTAINTY] = (ahead if len(ahead) else known[UNCERTAINTY].dropna()).median()
     counts = {"frames": int((timed["time_s"] >= start_s - INSTANT_S).sum())}
     if held_s.sum():
-        away_s = _glances_away(timed)["duration_s"]
         counts["off_road_glances"] = len(away_s)
         summary |= _direction_measures(known, held_s, thresholds) | {
             "eyes_off_road_s": away_s.sum(),
@@ -119,7 +119,6 @@ def find_faults(
 
     A stop between two recordings takes nothing from a trip's measures, but a `segment` must be covered as a whole.
     """
-    noise_deg, known = summary[UNCERTAINTY], timed[timed["area"] != UNKNOWN]
     duration_s = summary["duration_s"] if segment else _seconds(timed)
     coverage = summary["known_s"] / duration_s if duration_s else 0
     if coverage < _LEAST_COVERAGE:
@@ -127,7 +126,9 @@ def find_faults(
             Fault("poor", f"The gaze is known for only {coverage:.0%} of the time.", (*_CENTRE_AND_SPREAD, *_OFF_ROAD))
         ]
     else:
-        faults = _direction_faults(known, noise_deg, thresholds, learned)
+        faults = _direction_faults(
+            known_frames(timed, "status", "start_s", "end_s"), summary[UNCERTAINTY], thresholds, learned
+        )
         if summary["share_unknown"] > 1 - _GOOD_COVERAGE:
             faults.append(Fault("fair", f"The gaze was not seen for {summary['share_unknown']:.0%} of the time."))
         away = _glances_away(timed)
@@ -189,12 +190,12 @@ def _glances_away(timed: pd.DataFrame) -> pd.DataFrame:
 
 def _direction_measures(known: pd.DataFrame, held_s: pd.Series, thresholds: Thresholds) -> dict[str, float]:
     """Where the road centre is an area, its share is that area's. Zones and the user's boxes leave it to the angles."""
-    seen = known[SMOOTH_DIRECTION[0]].notna()
-    if not held_s[seen].sum():
+    seen = known[SMOOTH_DIRECTION[0]].notna().to_numpy()
+    if not held_s.to_numpy()[seen].sum():
         return {}
-    directions, weights = known.loc[seen, SMOOTH_DIRECTION].to_numpy(), held_s[seen].to_numpy()
+    directions, weights = known[SMOOTH_DIRECTION].to_numpy()[seen], held_s.to_numpy()[seen]
     spread = np.sqrt(np.average((directions - np.average(directions, 0, weights)) ** 2, 0, weights))
-    on_road, central = known["on_road"].to_numpy(bool), (known["area"][seen] == ROAD_CENTRE).to_numpy()
+    on_road, central = known["on_road"].to_numpy(bool), (known["area"] == ROAD_CENTRE).to_numpy()[seen]
     if not central.any():
         central = np.linalg.norm(directions, axis=1) <= thresholds.road_centre_deg
     # A zone may be known where the direction is not. Such time on the road is split as the rest of it is.

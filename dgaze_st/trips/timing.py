@@ -1,5 +1,7 @@
 """Time in a table of frames: how long each lasts, where the measurements break off, and smoothing over time."""
 
+from typing import TypeVar
+
 import numpy as np
 import pandas as pd
 
@@ -8,6 +10,13 @@ from dgaze_st.dataset.trips import LONGEST_FRAME_S
 
 INSTANT_S = 1e-4
 """Times that differ by less are the same: stored times are rounded."""
+_BLOCK_FRAMES = 20_000
+Rows = TypeVar("Rows", np.ndarray, pd.DataFrame)
+
+
+def in_blocks(rows: Rows) -> list[Rows]:
+    """For work that takes much memory for each frame. There is always at least one."""
+    return [rows[start : start + _BLOCK_FRAMES] for start in range(0, max(len(rows), 1), _BLOCK_FRAMES)]
 
 
 def frame_durations_s(times_s: np.ndarray) -> np.ndarray:
@@ -28,7 +37,7 @@ def smooth(times_s: np.ndarray, values: np.ndarray, window_s: float) -> np.ndarr
     known = ~np.isnan(values).any(axis=1)
     apart_s = times_s[known] + stretches(times_s, known) * (window_s + 1)
     window = pd.Timedelta(seconds=window_s)
-    smoothed = np.full(values.shape, np.nan)
+    smoothed = np.full(values.shape, np.nan, np.result_type(values, np.float32))
     series = pd.DataFrame(values[known], pd.to_timedelta(apart_s, unit="s"))
     smoothed[known] = series.rolling(window, center=True, closed="both").median()
     return smoothed

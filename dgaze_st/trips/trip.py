@@ -1,6 +1,7 @@
 """One trip in three steps: measure its videos (slow, and cached), code its glances (quick), and write its files."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import pandas as pd
 from dgaze_st.core.choices import Thresholds
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.screen import Screen
-from dgaze_st.core.tables import ZONE, spreadsheet_safe, write_table
+from dgaze_st.core.tables import EYE_FEATURES, ZONE, spreadsheet_safe, write_pieces
 from dgaze_st.dataset.outside_angles import match_frames, read_frame_angles
 from dgaze_st.dataset.trips import Trip
 from dgaze_st.trips.areas import ROAD, UNKNOWN, Area, default_areas, own_areas
@@ -25,8 +26,11 @@ from dgaze_st.trips.results import MeasuredTrip, Request, TripResult, TripTables
 from dgaze_st.trips.segments import segments_of
 from dgaze_st.trips.study import pooled_tables
 from dgaze_st.trips.summary import NO_ROAD, Fault, by_area, find_faults, judged, summarise, transitions
-from dgaze_st.vision.observation import DAMAGED, NO_FACE
+from dgaze_st.trips.timing import in_blocks
+from dgaze_st.vision.eyes import Visibility
+from dgaze_st.vision.observation import DAMAGED, EYES_APART, IRIS, NO_FACE
 
+_EYE_MEASURES = [*EYE_FEATURES, *IRIS, *EYES_APART, "lid_gap", "eye_px", *Visibility._fields]
 _SHORT_TRIP_S = 30
 _LEAST_ON_ROAD = 0.5
 _MOSTLY_LABELLED = 0.9
@@ -44,8 +48,8 @@ def read_trip_files(trip: Trip, request: Request) -> tuple[Screen, pd.DataFrame 
 def measure_trip(trip: Trip, folder: Path, request: Request) -> MeasuredTrip:
     """Read the trip's files. The pass over the faces is kept in `folder`, and made only once."""
     screen, objects, given = read_trip_files(trip, request)
+    notes = trip.notes()  # First, as indexing a long video takes much memory for a moment.
     table, seen = measure(trip.driver_video, folder, trip.seat, request)
-    notes = trip.notes()
     if given is not None:
         given = match_frames(given, len(table), trip.angles, table, quiet=True)
         notes += given.attrs["notes"]
@@ -55,6 +59,11 @@ def measure_trip(trip: Trip, folder: Path, request: Request) -> MeasuredTrip:
     if trip.road_video and (unpaired := frames["road_frame"].isna().mean()) > _MUCH_UNPAIRED:
         notes.append(f"The road video covers only {1 - unpaired:.0%} of the driver video's frames.")
     return MeasuredTrip(trip, screen, frames, objects, seen["damage"], notes)
+
+
+def without_eye_measures(measured: MeasuredTrip) -> MeasuredTrip:
+    """They take much memory. Once there are angles, only the learning of zones reads them."""
+    return replace(measured, frames=measured.frames.drop(columns=_EYE_MEASURES))
 
 
 def code_trip(measured: MeasuredTrip, request: Request, zones: Zones | None = None) -> TripResult:
@@ -97,7 +106,7 @@ def code_trip(measured: MeasuredTrip, request: Request, zones: Zones | None = No
 def write_trip_tables(folder: Path, result: TripResult) -> None:
     """The trip's CSV files, all but the summary, which is its study's."""
     for name, table in {"frames": result.frames, **pooled_tables([result.tables])}.items():
-        write_table(folder / f"{name}.csv", spreadsheet_safe(table.round(4)))
+        write_pieces(folder / f"{name}.csv", (spreadsheet_safe(piece.round(4)) for piece in in_blocks(table)))
 
 
 def write_trip(folder: Path, result: TripResult, request: Request) -> None:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from dgaze_st.core.tables import HEAD_POSE, OK
+from dgaze_st.vision.eyes import Visibility
 from dgaze_st.vision.observation import BLINK, EYES_CLOSED, EYES_HIDDEN, HEAD_TURNED
 
 _SHORTEST_BLINK_S, LONGEST_BLINK_S = 0.05, 0.5
@@ -52,7 +53,7 @@ def judge_eyes(rows: pd.DataFrame) -> pd.Series:
     clips, shares = _groups(rows, ["driver", "clip"]), np.ones(len(rows))
     for places in clips:
         places = places[judged[places]]
-        status[places[_hidden(rows.iloc[places])]] = EYES_HIDDEN
+        status[places[_hidden(rows[["time_s", *Visibility._fields]].iloc[places])]] = EYES_HIDDEN
     head_deg = rows[HEAD_POSE[:2]].to_numpy(float, copy=True)
     for places in people_of(rows):
         shares[places] = lid_shares(rows[["lid_gap"]].iloc[places].assign(status=status[places]))
@@ -93,5 +94,7 @@ def _spells(narrowed: np.ndarray, times_s: np.ndarray) -> list[tuple[np.ndarray,
 
 
 def _groups(rows: pd.DataFrame, columns: list[str]) -> list[np.ndarray]:
+    if not set(columns) & set(rows):
+        return [np.arange(len(rows))]
     keys = rows.reindex(columns=columns).astype(object).fillna("")
     return list(keys.groupby(columns, sort=False).indices.values())

@@ -23,11 +23,10 @@ UNRELIABLE = "unreliable"
 """The face is followed, but its landmarks cannot be trusted."""
 DAMAGED = "damaged"
 
-PLACES = [
-    *("face_x", "face_y", "face_side", "image_width", "image_height", "nose_x", "nose_y"),
-    *("left_pupil_x", "left_pupil_y", "right_pupil_x", "right_pupil_y"),
-    *("left_eye_x", "left_eye_y", "right_eye_x", "right_eye_y"),
-]
+PICTURE_SIZE = ["image_width", "image_height"]
+NOSE_AND_PUPILS = ["nose_x", "nose_y", "left_pupil_x", "left_pupil_y", "right_pupil_x", "right_pupil_y"]
+EYE_PLACES = ["left_eye_x", "left_eye_y", "right_eye_x", "right_eye_y"]
+PLACES = ["face_x", "face_y", "face_side", *PICTURE_SIZE, *NOSE_AND_PUPILS, *EYE_PLACES]
 """Pixels on the camera's picture."""
 CAMERA_DIRECTION = ["camera_pitch_deg", "camera_yaw_deg"]
 IRIS = ["iris_dx", "iris_dy"]

@@ -219,7 +219,7 @@ class VideoFile:
             stream = self._stream(container)
             packets, last_duration_s = _list_packets(container, stream)
             may_jump = _may_jump(container)
-            shown = packets[packets["shown"] > 0]
+            shown = packets if packets["shown"].all() else packets[packets["shown"] > 0]
             if not len(shown):
                 raise UnreadableVideoError(self.path)
             file_clock = self._read_clock(stream, shown, may_jump)
