@@ -15,7 +15,7 @@ import numpy as np
 
 def pictures(source: Path) -> Iterator[np.ndarray]:
     if source.is_dir():
-        yield from (cv2.imread(str(each)) for each in source.iterdir())
+        yield from (np.asarray(cv2.imread(str(each))) for each in source.iterdir())
     else:
         video = cv2.VideoCapture(str(source))
         while (read := video.read())[0]:

@@ -39,6 +39,7 @@ def repeat(source: Path, path: Path, frames: int) -> Path:
     """A video of `video_writer`, looped or cut to this length without encoding it again."""
     with av.open(source) as old, av.open(path, "w") as new:
         stream, tick_s = new.add_stream_from_template(old.streams.video[0]), old.streams.video[0].time_base
+        assert tick_s
         stream.time_base = tick_s
         packets = [(bytes(each), each.is_keyframe) for each in old.demux() if each.size]
         for number, (data, is_key) in enumerate(islice(cycle(packets), frames)):

@@ -23,7 +23,7 @@ from dgaze_st.vision.chunks import KEPT, Pass
 from dgaze_st.vision.eyes import mean_of_eyes, measure_eye
 from dgaze_st.vision.face import FaceFinder
 from dgaze_st.vision.face_models import DLIB_DETECTOR, FaceModel, face_model, find_face_model
-from dgaze_st.vision.following import Chunk, follow_driver
+from dgaze_st.vision.following import REVISION, Chunk, follow_driver
 from dgaze_st.vision.frames import Frame
 from dgaze_st.vision.images import read_users_image, single_threaded_opencv, write_image
 from dgaze_st.vision.observation import CAMERA_DIRECTION, FEATURES, PLACES, Observation, observe
@@ -166,7 +166,7 @@ class Extractor:
     def _cut(self, clip: ClipMedia) -> str:
         """The fingerprint of all that the crops depend on."""
         thinned = [] if clip.kept is None else [clip.kept.astype("<i8").tobytes()]
-        return fingerprint(clip.content, self.faces and self.faces.record, clip.seat, *thinned)
+        return fingerprint(clip.content, self.faces and (self.faces.record, REVISION), clip.seat, *thinned)
 
     def crops_folder(self, clip: ClipMedia) -> str:
         """Other files get another, so that a `prepare` which stops halfway spoils no crop of the manifest before."""

@@ -19,7 +19,7 @@ from dgaze_st.trips.results import Request
 from dgaze_st.vision.chunks import Pass, run_passes
 from dgaze_st.vision.eye_states import judge_eyes
 from dgaze_st.vision.eyes import APPEARANCE_SHAPE, eye_appearance
-from dgaze_st.vision.following import Chunk, follow_driver
+from dgaze_st.vision.following import REVISION, Chunk, follow_driver
 from dgaze_st.vision.frames import Frame
 from dgaze_st.vision.observation import EYE_PLACES, FEATURES, NOSE_AND_PUPILS, PICTURE_SIZE, Observation, observe
 from dgaze_st.vision.picture import Picture
@@ -37,7 +37,7 @@ def measuring_pass(recording: Recording, folder: Path, seat: Seat | None, reques
     seat, model = seat or request.seat, request.model
     faces = [each and each.record for each in (request.faces, request.model_faces)]
     networks = [each and each.path for each in (model, request.estimator)]
-    made_from = fingerprint(recording, faces, networks, model and model.calibration, seat)
+    made_from = fingerprint(recording, faces, networks, model and model.calibration, seat, REVISION)
     work = partial(_measure_chunk, request)
     return Pass(recording, seat, work, folder / _MEASURED, made_from, folder, folder / _APPEARANCE)
 

@@ -70,8 +70,8 @@ def run_passes(passes: Sequence[Pass], workers: Workers, with_network: bool = Fa
         try:
             if not each.is_done:
                 joiners[each] = _Joiner(each)
-        except UserError as error:
-            errors[each] = error
+        except UserError as failure:
+            errors[each] = failure
     todo: deque[_Task] = deque()
     for each, joiner in sorted(joiners.items(), key=lambda pair: -pair[1].chunks[-1].places.stop):
         todo += [task for chunk in joiner.chunks if (task := _Task(each, chunk)).notes() is None]

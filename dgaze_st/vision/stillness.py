@@ -15,6 +15,7 @@ _BAND = np.s_[8:56, 8:80]
 _BAND_CORNER = np.array([_BAND[1].start, _BAND[0].start])
 _EYE_PX = (14, 8)
 _ALIGNED = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 4, 1e-3)
+_NO_MASK = np.empty(0, np.uint8)
 _LONGEST_SHIFT_PX = 2.0
 """A turn of the head looks like a shift, by about a pixel of the view for each degree."""
 _LEAST_LIKENESS = 0.985
@@ -36,7 +37,9 @@ class KeyFace:
         """The face in a later picture. None if it has turned, or its lids or irises have moved."""
         view, start = self._view(picture), np.column_stack([np.eye(2), _BAND_CORNER]).astype(np.float32)
         try:
-            likeness, found = cv2.findTransformECC(self._band, view, start, cv2.MOTION_TRANSLATION, _ALIGNED, None, 1)
+            likeness, found = cv2.findTransformECC(
+                self._band, view, start, cv2.MOTION_TRANSLATION, _ALIGNED, _NO_MASK, 1
+            )
         except cv2.error:  # It found no likeness at all.
             return None
         shift = found[:, 2] - _BAND_CORNER

@@ -103,7 +103,7 @@ class DriverTracker:
         self._started_s = min(self._started_s, time_s)
         self._rescale(picture)
         key = self._key if time_s - self._fitted_s <= _LONGEST_CARRY_S else None
-        face = key and key.carry(picture)
+        face = key.carry(picture) if key else None
         if face is None and self._driver and self._box:
             face = self._follow(picture, self._driver, self._box, time_s)
         if (face is None or not face.trusted) and (found := self._search(picture, time_s)):
@@ -168,7 +168,7 @@ class DriverTracker:
                 return None
             if driver:
                 found = self._finder.detect_near(picture, replace(driver.seats[-1], roll_rad=0))
-                return found and self._recognise(picture, driver, [found], lost_s)
+                return self._recognise(picture, driver, [found] if found else [], lost_s)
         self._searched_s = time_s
         smallest_px = 0.7 * driver.seats[-1].side if driver else _SMALL_FACE_SHARE * min(self._size)
         if time_s - self._searched_thoroughly_s >= patience * _THOROUGH_INTERVAL_S or (

@@ -136,6 +136,15 @@ def test_a_stop_leaves_no_half_written_result_and_the_measuring_is_not_repeated(
         apply(write_video(tmp_path / "other.mp4", LOOKS[:1]), tmp_path)
 
 
+def test_a_pass_that_an_earlier_tracker_made_is_made_again(tmp_path, monkeypatch):
+    video = write_video(tmp_path / "short.mp4", LOOKS[:2])
+    apply(video, tmp_path / "out")
+    monkeypatch.setattr(measuring, "REVISION", measuring.REVISION + 1)
+    monkeypatch.setattr(measuring, "follow_driver", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        apply(video, tmp_path / "out")
+
+
 def test_a_table_of_trips_with_awkward_names_and_one_bad_video(video, tmp_path):
     (tmp_path / "bad.mp4").write_text("not a video")
     (tmp_path / "trips.csv").write_text(f"Trip;Driver Video;driver\nbad;bad.mp4;a\n=../<b>x;{video};007\n")
