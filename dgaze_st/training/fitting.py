@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import keras
 import numpy as np
@@ -21,7 +22,7 @@ _MOMENTUM = 0.9
 _SGD_DECAY = 1e-4
 _ADAMW_DECAY = 0.05
 _WARM_UP_SHARE = 0.05
-_BATCHES_FOR_STATISTICS = 40
+_BATCHES_FOR_STATISTICS, _NUMBERS_AT_ONCE = 40, 1_200_000
 
 
 def seed_everything(*parts: int) -> None:
@@ -150,7 +151,7 @@ def fit_epochs(
 
 
 def reestimate_batch_norms(model: keras.Model, batches: Iterator) -> None:
-    """Set each batch norm's statistics to their mean over some batches, with dropout off.
+    """Set each batch norm's statistics to those of some batches, with dropout off.
 
     Dropout widens what the next batch norm sees in training. With those statistics, a network that predicts without
     dropout pulls its points towards the middle, and in self-training each student does so again.
@@ -160,7 +161,7 @@ def reestimate_batch_norms(model: keras.Model, batches: Iterator) -> None:
     momenta = {each: each.momentum for each in layers if isinstance(each, keras.layers.BatchNormalization)}
     for dropout in rates:
         dropout.rate = 0
-    for done, (inputs, *_) in enumerate(islice(batches, _BATCHES_FOR_STATISTICS)):
+    for done, inputs in enumerate(_joined([batch[0] for batch in islice(batches, _BATCHES_FOR_STATISTICS)])):
         for norm in momenta:
             norm.momentum = done / (done + 1)
         model(inputs, training=True)
@@ -168,6 +169,13 @@ def reestimate_batch_norms(model: keras.Model, batches: Iterator) -> None:
         dropout.rate = rate
     for norm, momentum in momenta.items():
         norm.momentum = momentum
+
+
+def _joined(inputs: list[Any]) -> Iterator[Any]:
+    """Batches joined into large ones. A small one underestimates the variance, which stretches the points."""
+    count = max(1, _NUMBERS_AT_ONCE // sum(each.size for each in keras.tree.flatten(inputs[0])))
+    for start in range(0, max(1, len(inputs) - count + 1), count):
+        yield keras.tree.map_structure(lambda *parts: np.concatenate(parts), *inputs[start : start + count])
 
 
 def write_history_of_one_fit(files: IterationFiles, labels_px: np.ndarray, fitted_px: np.ndarray) -> None:

@@ -33,5 +33,5 @@ def test_batch_norms_are_estimated_again_without_dropout():
     dropout, norm = keras.layers.Dropout(0.5), keras.layers.BatchNormalization()
     model = keras.Sequential([keras.Input((1,)), dropout, norm])
     reestimate_batch_norms(model, ((np.array(batch, "float32")[:, None],) for batch in ([1, 3], [2, 8], [7, 9])))
-    np.testing.assert_allclose(np.ravel(norm.get_weights()[2:]), [(2 + 5 + 8) / 3, (1 + 9 + 1) / 3], rtol=1e-6)
+    np.testing.assert_allclose(np.ravel(norm.get_weights()[2:]), [5, (16 + 4 + 9 + 9 + 4 + 16) / 6], rtol=1e-6)
     assert (dropout.rate, norm.momentum) == (0.5, 0.99)
