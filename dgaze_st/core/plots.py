@@ -5,6 +5,9 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from dgaze_st.core.files import atomic
@@ -24,6 +27,17 @@ class _NotebookFigure(Figure):
 
 def new_figure(width_in: float, height_in: float, **options: Any) -> Figure:
     return _NotebookFigure(figsize=(width_in, height_in), layout="constrained", **options)
+
+
+def draw_confusion(axes: Axes, counts: pd.DataFrame) -> None:
+    """A matrix of counts with the true zones as its rows. The colour is the share of each row."""
+    shares = counts.div(counts.sum(axis=1).clip(lower=1), axis=0).to_numpy()
+    axes.imshow(shares, "Blues", vmin=0, vmax=1, aspect="auto")
+    for (row, column), count in np.ndenumerate(counts.to_numpy()):
+        colour = "white" if shares[row, column] > 0.6 else "black"
+        axes.text(column, row, f"{count:,.0f}", color=colour, ha="center", va="center", fontsize=9)
+    axes.set_xticks(range(counts.shape[1]), counts.columns, rotation=30, ha="right", parse_math=False)
+    axes.set_yticks(range(counts.shape[0]), counts.index, parse_math=False)
 
 
 def png_bytes(figure: Figure, dpi: int = 80) -> bytes:

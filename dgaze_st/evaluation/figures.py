@@ -2,13 +2,12 @@
 
 from itertools import cycle
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from dgaze_st.core.plots import COLOURS, MARKERS, new_figure
+from dgaze_st.core.plots import COLOURS, MARKERS, draw_confusion, new_figure
 from dgaze_st.core.screen import Screen
 from dgaze_st.core.tables import POINT, ZONE
 from dgaze_st.evaluation.errors import paired
@@ -62,18 +61,12 @@ def against_truth(estimates: pd.DataFrame, truth: pd.DataFrame, screen: Screen, 
 
 
 def confusion_figure(counts: pd.DataFrame, title: str) -> Figure:
-    """From rows of `zone, predicted, n`. The colour is the share of each true zone."""
+    """From rows of `zone, predicted, n`."""
     names = sorted({*counts[ZONE], *counts["predicted"]})
-    table = counts.pivot_table("n", ZONE, "predicted", "sum").reindex(index=names, columns=names).fillna(0).to_numpy()
-    shares = table / np.maximum(table.sum(axis=1, keepdims=True), 1)
+    table = counts.pivot_table("n", ZONE, "predicted", "sum").reindex(index=names, columns=names).fillna(0)
     figure = new_figure(2.6 + 0.4 * len(names), 2.2 + 0.4 * len(names))
     axes = figure.subplots(subplot_kw={"xlabel": "Predicted zone", "ylabel": "True zone"})
-    axes.imshow(shares, "Blues", vmin=0, vmax=1)
-    for row, column in zip(*np.nonzero(table), strict=True):
-        colour = "white" if shares[row, column] > 0.5 else "black"
-        axes.text(column, row, f"{table[row, column]:.0f}", ha="center", va="center", fontsize=8, color=colour)
-    axes.set_xticks(range(len(names)), names, rotation=45, ha="right", parse_math=False)
-    axes.set_yticks(range(len(names)), names, parse_math=False)
+    draw_confusion(axes, table)
     axes.set_title(title, fontsize=10, parse_math=False)
     return figure
 

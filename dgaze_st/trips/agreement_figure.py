@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from dgaze_st.core.plots import new_figure
+from dgaze_st.core.plots import draw_confusion, new_figure
 from dgaze_st.core.tables import ZONE
 from dgaze_st.trips.agreement import INVENTED, MATCHED, MISSED, OURS, PERSON, Comparison, confusion_matrix
 from dgaze_st.trips.areas import UNKNOWN
@@ -22,21 +22,11 @@ def agreement_figure(found: Comparison, kappa: float) -> Figure:
     counts, (left, right) = confusion_matrix(found), top.subplots(1, 2)
     zones = dict.fromkeys([*counts.columns, *found.frames[PERSON], *found.frames[OURS]])
     colours = area_colours([zone for zone in zones if zone != UNKNOWN])
-    _confusion(left, counts, kappa)
+    draw_confusion(left, counts)
+    left.set(xlabel=OURS, ylabel="Person", title=f"Frames: kappa {kappa:.2f}")
     _durations(right, found.glances, colours)
     _over_time(bottom.subplots(), found.frames, colours)
     return figure
-
-
-def _confusion(axes: Axes, counts: pd.DataFrame, kappa: float) -> None:
-    shares = counts.div(counts.sum(axis=1), axis=0).to_numpy()
-    axes.imshow(shares, "Blues", vmin=0, vmax=1, aspect="auto")
-    for (row, column), count in np.ndenumerate(counts.to_numpy()):
-        colour = "white" if shares[row, column] > 0.6 else "black"
-        axes.text(column, row, f"{count:,}", color=colour, ha="center", va="center", fontsize=9)
-    axes.set_xticks(range(counts.shape[1]), counts.columns, rotation=30, ha="right", parse_math=False)
-    axes.set_yticks(range(counts.shape[0]), counts.index, parse_math=False)
-    axes.set(xlabel=OURS, ylabel="Person", title=f"Frames: kappa {kappa:.2f}")
 
 
 def _durations(axes: Axes, glances: pd.DataFrame, colours: dict[str, str]) -> None:

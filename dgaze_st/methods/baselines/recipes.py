@@ -10,7 +10,7 @@ from sklearn.base import RegressorMixin
 from sklearn.linear_model import RidgeCV
 from sklearn.svm import LinearSVR
 
-from dgaze_st.core.tables import POINT
+from dgaze_st.core.tables import EYES, POINT
 from dgaze_st.gaze.directions import mae_sum_px
 from dgaze_st.methods.baselines.networks import build_i_dgaze, build_itracker, build_mpiigaze, build_turkergaze
 from dgaze_st.training.fitting import (
@@ -67,20 +67,19 @@ def learn_turkergaze(iteration: Iteration) -> keras.Model:
 
 # They share I-DGAZE's schedule: 60 epochs at a constant rate.
 _SHARED: dict[str, Any] = {"presets": PRESETS, "epochs": 60, "fewest_steps": 25}
-_EYES = ("left_eye", "right_eye")
 I_DGAZE = Recipe(
     "i-dgaze",
     "I-DGAZE",
     learn_i_dgaze,
     inputs=("left_eye", "facial_features"),
-    input_choices=(*_EYES, "head_pose", "face_place", "facial_features"),
+    input_choices=(*EYES, "head_pose", "face_place", "facial_features"),
     calibration_frames=9,
     **_SHARED,
 )
 RECIPES = (
-    Recipe("turkergaze", "TurkerGaze", learn_turkergaze, {name: {} for name in PRESETS}, inputs=_EYES, epochs=1),
+    Recipe("turkergaze", "TurkerGaze", learn_turkergaze, {name: {} for name in PRESETS}, inputs=tuple(EYES), epochs=1),
     Recipe("mpiigaze", "MPIIGaze", learn_mpiigaze, inputs=("left_eye", "head_pose"), **_SHARED),
-    Recipe("itracker", "iTracker", learn_itracker, inputs=(*_EYES, "face_grid"), image_px=224, **_SHARED),
+    Recipe("itracker", "iTracker", learn_itracker, inputs=(*EYES, "face_grid"), image_px=224, **_SHARED),
     I_DGAZE,
 )
 
