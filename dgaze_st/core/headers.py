@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
@@ -117,10 +118,11 @@ def refuse_near_misses(path: Path, header: Sequence[str], known: Sequence[str], 
             )
 
 
-def _words(header: str) -> list[str]:
+@lru_cache(4096)
+def _words(header: str) -> tuple[str, ...]:
     text = unicodedata.normalize("NFKC", header).replace("\N{DEGREE SIGN}", " deg ")
     words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())
-    return list(filter(None, (_SPELLINGS.get(word, word) for word in words)))
+    return tuple(filter(None, (_SPELLINGS.get(word, word) for word in words)))
 
 
 def _resembles(header: str, wanted: str) -> bool:

@@ -41,10 +41,18 @@ class Workers:
             check_count("--workers", self.count)
 
     def run(
-        self, work: Callable[[T], R], items: Sequence[T], seconds: Sequence[float], bytes_each: float
+        self,
+        work: Callable[[T], R],
+        items: Sequence[T],
+        seconds: Sequence[float],
+        bytes_each: float,
+        in_order: bool = False,
     ) -> Iterator[tuple[int, R | UserError]]:
-        """Each item's place and its result, or its error, as they finish. `seconds` is a guess at each one's work."""
-        todo = deque(sorted(enumerate(items), key=lambda each: -seconds[each[0]]))
+        """Each item's place and its result, or its error, as they finish.
+
+        `seconds` is a guess at each one's work. The longest start first, unless they are to start `in_order`.
+        """
+        todo = deque(sorted(enumerate(items), key=lambda each: 0 if in_order else -seconds[each[0]]))
         for (place, _), result in self.work_off(lambda each: work(each[1]), todo, seconds, bytes_each):
             yield place, result
 

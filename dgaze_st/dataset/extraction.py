@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Self
@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 
 from dgaze_st.core.choices import Faces, Seat
-from dgaze_st.core.console import progress
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.files import PathLike, safe_name
 from dgaze_st.core.identity import TableWithNotes, cached_notes, fingerprint, keep_table
@@ -21,7 +20,7 @@ from dgaze_st.dataset.clips import Clip, Detections
 from dgaze_st.dataset.thinning import EVERY_FRAME, KeptRate, kept_places
 from dgaze_st.vision.chunks import KEPT, Pass
 from dgaze_st.vision.eyes import mean_of_eyes, measure_eye
-from dgaze_st.vision.face import FaceFinder
+from dgaze_st.vision.face import Face, FaceFinder
 from dgaze_st.vision.face_models import DLIB_DETECTOR, FaceModel, face_model, find_face_model
 from dgaze_st.vision.following import REVISION, Chunk, follow_driver
 from dgaze_st.vision.frames import Frame
@@ -35,6 +34,8 @@ from dgaze_st.vision.video import Video
 AngleEstimator = Callable[[pd.DataFrame], pd.DataFrame]
 """From rows with a `face` to `pitch_deg`, `yaw_deg` and `angle_source`."""
 _PHOTO_S, _CROPS_S = 0.015, 0.001
+_BATCH_IMAGES = 32
+_CONTESTED = "contested"
 _CONTESTED_SHARE = 0.3
 """If this share of a clip's photos shows two possible drivers, the user is asked."""
 
@@ -112,10 +113,18 @@ class ClipMedia:
             return len(self.media)
         return len(Video(self.media).frame_times_s())
 
+
+@dataclass(frozen=True, eq=False)
+class ImageBatch:
+    """Some rows of a clip of images, so that workers can share the clip."""
+
+    images: pd.DataFrame
+    seat: Seat | None
+    crops: str
+
     def seconds(self) -> float:
-        """A guess at the work in a clip of images."""
-        assert isinstance(self.media, pd.DataFrame)
-        return _PHOTO_S * self.media["left_eye"].isna().sum() + _CROPS_S * len(self.media)
+        """A guess at the work."""
+        return _PHOTO_S * self.images["left_eye"].isna().sum() + _CROPS_S * len(self.images)
 
 
 @dataclass(frozen=True)
@@ -139,23 +148,36 @@ class Extractor:
         work = partial(self._extract_chunk, self.crops_folder(clip), clip.kept)
         return Pass(clip.media, clip.seat, work, path, made_from, path.parent)
 
-    def extract_images(self, clip: ClipMedia) -> None:
-        path, made_from = self.part(clip)
+    def image_batches(self, clip: ClipMedia) -> list[ImageBatch]:
+        """The work that is left on a clip of images."""
+        assert isinstance(clip.media, pd.DataFrame)
+        if cached_notes(*self.part(clip)) is not None:
+            return []
+        crops, starts = self.crops_folder(clip), range(0, len(clip.media), _BATCH_IMAGES)
+        return [ImageBatch(clip.media[start : start + _BATCH_IMAGES], clip.seat, crops) for start in starts]
 
-        def work() -> tuple[list[pd.DataFrame], dict[str, bool]]:
-            assert isinstance(clip.media, pd.DataFrame)
-            crops, paths = self.crops_folder(clip), []
-            (self.folder / crops).mkdir(parents=True, exist_ok=True)
+    @single_threaded_opencv()
+    def extract_images(self, batch: ImageBatch) -> pd.DataFrame:
+        """Writes the crops, and gives a row for each image."""
+        (self.folder / batch.crops).mkdir(parents=True, exist_ok=True)
+        rows, paths = [], []
+        for row in batch.images.to_dict("records"):
+            ready_cut = {name: Path(row[name]) for name in CROPS if pd.notna(row[name])}
+            seen, people = self._observe_image(row["image"], ready_cut, batch.seat)
+            paths.append(_write_crops(self.folder, f"{batch.crops}/{row['frame']:06d}", seen, ready_cut))
+            rows.append({"frame": row["frame"], "status": seen.status, _CONTESTED: people > 1, **seen.features})
+        return self._with_crops(pd.DataFrame(rows, columns=["frame", "time_s", "status", *FEATURES, _CONTESTED]), paths)
 
-            def keep(frame: int, observation: Observation, ready_cut: Mapping[str, Path]) -> None:
-                paths.append(_write_crops(self.folder, f"{crops}/{frame:06d}", observation, ready_cut))
-                bar.update()
-
-            with progress(clip.key, len(clip.media), "image", delay_s=2) as bar:
-                table, notes = self._observe_images(clip.media, clip.seat, path.with_name(QUESTION), keep)
-            return [self._with_crops(table, paths)], notes
-
-        keep_table(path, made_from, work)
+    def keep_images(self, clip: ClipMedia, tables: Sequence[pd.DataFrame]) -> None:
+        """Join the rows of all the clip's batches, unless the user must first say who drives."""
+        assert isinstance(clip.media, pd.DataFrame)
+        (path, made_from), table = self.part(clip), pd.concat(tables)
+        contested = clip.media["image"][table.pop(_CONTESTED).to_numpy()]
+        if clip.seat is None and len(contested) >= _CONTESTED_SHARE * len(table):
+            photo, people = self._people_in(name := contested.iloc[0], None)
+            raise ask_who_drives(name, draw_question(photo, [each.box for each in people]), path.with_name(QUESTION))
+        path.with_name(QUESTION).unlink(missing_ok=True)
+        keep_table(path, made_from, lambda: ([table], {"saw_others": len(contested) > 0}))
 
     def part(self, clip: ClipMedia) -> tuple[Path, str]:
         """Where the clip's result is kept, and the fingerprint that it has there if it is up to date."""
@@ -197,43 +219,30 @@ class Extractor:
             table = table.join(self.estimator(faces))
         return table
 
-    @single_threaded_opencv()
-    def _observe_images(
-        self,
-        images: pd.DataFrame,
-        seat: Seat | None,
-        question_path: Path,
-        keep: Callable[[int, Observation, Mapping[str, Path]], None],
-    ) -> TableWithNotes:
-        rows, contested = [], 0
-        for row in images.to_dict("records"):
-            ready_cut = {name: Path(row[name]) for name in CROPS if pd.notna(row[name])}
-            pictures = {name: read_users_image(path) for name, path in ready_cut.items()}
-            eyes = [measure_eye(pictures[name]) for name in EYES if name in pictures]
-            seen = Observation(OK)
-            if "face" not in pictures:
-                photo, finder = Picture.of(read_users_image(row["image"])), (self.faces or DLIB_DETECTOR).load()
-                people = find_drivers(photo, finder, seat)
-                contested += len(people) > 1
-                if len(people) > 1 and seat is None and contested >= _CONTESTED_SHARE * len(images):
-                    raise ask_who_drives(
-                        row["image"], draw_question(photo, [each.box for each in people]), question_path
-                    )
-                seen = observe(photo, next(iter(people), None), finder)
-            elif self.faces and self.faces.landmarks and not eyes:
-                seen = self._observe_ready_cut(pictures["face"], self.faces.load())
-            features = dict(seen.features)
-            if eyes:  # The user's own eye crops are taken as they are.
-                features |= mean_of_eyes(eyes) | {"eye_px": np.nan}
-            keep(row["frame"], seen, ready_cut)
-            rows.append({"frame": row["frame"], "status": seen.status, **features})
-        question_path.unlink(missing_ok=True)
-        return pd.DataFrame(rows, columns=["frame", "time_s", "status", *FEATURES]), {"saw_others": contested > 0}
+    def _observe_image(self, image: str, ready_cut: Mapping[str, Path], seat: Seat | None) -> tuple[Observation, int]:
+        """Also how many people in it could be the driver."""
+        pictures = {name: read_users_image(path) for name, path in ready_cut.items()}
+        eyes = [measure_eye(pictures[name]) for name in EYES if name in pictures]
+        seen, count = Observation(OK), 1
+        if "face" not in pictures:
+            photo, people = self._people_in(image, seat)
+            seen, count = observe(photo, next(iter(people), None), (self.faces or DLIB_DETECTOR).load()), len(people)
+        elif self.faces and self.faces.landmarks and not eyes:
+            seen = self._observe_ready_cut(pictures["face"], self.faces.load())
+        if eyes:  # The user's own eye crops are taken as they are.
+            seen = replace(seen, features={**seen.features, **mean_of_eyes(eyes), "eye_px": np.nan})
+        return seen, count
+
+    def _people_in(self, image: str, seat: Seat | None) -> tuple[Picture, list[Face]]:
+        photo = Picture.of(read_users_image(image))
+        return photo, find_drivers(photo, (self.faces or DLIB_DETECTOR).load(), seat, photo=True)
 
     def _observe_ready_cut(self, face: np.ndarray, finder: FaceFinder) -> Observation:
         """The user's crop is usable whether or not it has landmarks. It does not show where the face was."""
         picture = Picture.of(face)
-        seen = observe(picture, next(iter(find_drivers(picture, finder, Seat.LARGEST)), None), finder, False)
+        seen = observe(
+            picture, next(iter(find_drivers(picture, finder, Seat.LARGEST, photo=True)), None), finder, False
+        )
         if seen.status != OK:
             return Observation(OK)
         unknown = dict.fromkeys(PLACES, np.nan) | dict.fromkeys(CAMERA_DIRECTION, 0.0)

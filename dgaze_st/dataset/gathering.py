@@ -1,5 +1,6 @@
 """Running the face pipeline over all the clips, on any number of workers, and joining what it finds."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -78,19 +79,38 @@ def gather(
 
 
 def _extract(media: Mapping[Clip, ClipMedia], extractor: Extractor, workers: Workers) -> dict[Clip, UserError]:
-    """Videos are shared by chunks, and images by clips. Returns the errors."""
+    """Videos are shared by chunks, and images by batches. Returns the errors."""
     passes = {extractor.video_pass(each): clip for clip, each in media.items() if isinstance(each.media, Recording)}
     with_network = extractor.estimator is not None
     errors = {passes[each]: error for each, error in run_passes(list(passes), workers, with_network).items()}
-    clips = [clip for clip, each in media.items() if isinstance(each.media, pd.DataFrame)]
-    images, each_bytes = [media[clip] for clip in clips], NETWORK_WORKER_BYTES if with_network else WORKER_BYTES
-    with progress("Finding faces", sum(each.frames for each in images), "image") as bar:
-        for place, error in workers.run(
-            extractor.extract_images, images, [each.seconds() for each in images], each_bytes
-        ):
-            errors |= {clips[place]: error} if error else {}
-            bar.update(images[place].frames)
+    images = {clip: each for clip, each in media.items() if isinstance(each.media, pd.DataFrame)}
+    return errors | _extract_images(images, extractor, workers)
+
+
+def _extract_images(media: Mapping[Clip, ClipMedia], extractor: Extractor, workers: Workers) -> dict[Clip, UserError]:
+    """Each clip is kept as soon as its batches are all done. Its error is that of its first bad image."""
+    batches = {clip: extractor.image_batches(each) for clip, each in media.items()}
+    todo = [(clip, batch) for clip, own in batches.items() for batch in own]
+    done: defaultdict[Clip, dict[int, pd.DataFrame | UserError]] = defaultdict(dict)
+    errors, each_bytes = {}, NETWORK_WORKER_BYTES if extractor.estimator else WORKER_BYTES
+    work, seconds = [batch for _, batch in todo], [batch.seconds() for _, batch in todo]
+    with progress("Finding faces", sum(len(batch.images) for batch in work), "image") as bar:
+        for place, outcome in workers.run(extractor.extract_images, work, seconds, each_bytes, in_order=True):
+            clip, batch = todo[place]
+            done[clip][place] = outcome
+            bar.update(len(batch.images))
+            if len(done[clip]) == len(batches[clip]):
+                try:
+                    extractor.keep_images(media[clip], [_table_of(each) for _, each in sorted(done.pop(clip).items())])
+                except UserError as error:
+                    errors[clip] = error
     return errors
+
+
+def _table_of(outcome: pd.DataFrame | UserError) -> pd.DataFrame:
+    if isinstance(outcome, UserError):
+        raise outcome
+    return outcome
 
 
 def _warnings(clip: Clip, seen: Detections) -> list[str]:

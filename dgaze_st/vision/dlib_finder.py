@@ -105,6 +105,8 @@ class DlibFinder:
             return Face(Square(detected.x, detected.y, detected.side), trusted=True)
         return self._fit(picture, self._fit(picture, detected).box, sizes=(0.92, 1, 1.08))
 
+    settle_in_photo = settle
+
     def landmarks(self, picture: Picture, face: Face) -> Landmarks | None:
         if (points := face.points) is None:
             return None

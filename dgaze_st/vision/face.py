@@ -78,6 +78,9 @@ class FaceFinder(Protocol):
     def settle(self, picture: Picture, detected: Square) -> Face:
         """The face in a detector's box, which is coarse."""
 
+    def settle_in_photo(self, picture: Picture, detected: Square) -> Face:
+        """The same, perhaps by a quicker way, since no later picture depends on it."""
+
     def landmarks(self, picture: Picture, face: Face) -> Landmarks | None:
         """Those of a trusted face, unless the model has boxes alone."""
 

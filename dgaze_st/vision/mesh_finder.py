@@ -33,6 +33,10 @@ _LEAST_PRESENCE = -2.0
 _SETTLED = 0.06
 """A face that lands farther than this share of its box from where it was expected is fitted again."""
 _MOST_FITS = 3
+_AT_REST, _MOST_SETTLING_FITS = 0.025, 5
+"""The same two, in a photo."""
+_FITTED_SHARE = 0.91
+"""The usual size of a fitted box, against the detector's."""
 _YAW_CUBIC, _PITCH_GAIN, _LEVEL_PITCH_DEG = 1.1e-4, 1.25, 3.5
 """The mesh turns less than the head does: 46 degrees for 60. These were set on eight people of Pointing'04."""
 
@@ -90,7 +94,7 @@ class MeshFinder:
     def follow(self, picture: Picture, before: Square) -> Face:
         for _ in range(_MOST_FITS):
             face = self._fit(picture, before)
-            if not face.trusted or max(before.distance(face.box), abs(face.box.side / before.side - 1)) < _SETTLED:
+            if not face.trusted or _movement(before, face.box) < _SETTLED:
                 break
             before = face.box
         return face
@@ -103,6 +107,17 @@ class MeshFinder:
             box = Square(*np.mean([astuple(each.box) for each in fits], axis=0).tolist())
             best = fits[0] if fits[0].trusted else best
         return face if (face := self._fit(picture, box)).trusted else best
+
+    def settle_in_photo(self, picture: Picture, detected: Square) -> Face:
+        """It is fitted until its box comes to rest, which takes half as many fits."""
+        box, best = detected.grown(_FITTED_SHARE), Face(detected, trusted=False)
+        for number in range(_MOST_SETTLING_FITS):
+            face = self._fit(picture, box)
+            best = face if face.trusted else best
+            if _movement(box, face.box) < _AT_REST if face.trusted else number > 0:
+                break
+            box = face.box
+        return best
 
     def landmarks(self, picture: Picture, face: Face) -> Landmarks | None:
         assert face.fitted_in
@@ -162,6 +177,10 @@ class MeshFinder:
         found = np.vstack([contour.reshape(-1, 3)[:16], iris[:3]])
         points = window.to_image(_crop_pixels(found, _IRIS_PX, mirror), _IRIS_PX)
         return points[:-1], points[-1]
+
+
+def _movement(before: Square, after: Square) -> float:
+    return max(before.distance(after), abs(after.side / before.side - 1))
 
 
 def _crop_pixels(found: np.ndarray, size_px: int, mirror: bool) -> np.ndarray:

@@ -64,12 +64,14 @@ def _in_the_back(box: Square, largest: Square, picture: Picture) -> bool:
     return box.side < (_FRONT_ROW_OFF_CENTRE if aimed_at_largest else FRONT_ROW) * largest.side
 
 
-def find_drivers(picture: Picture, finder: FaceFinder, seat: Seat | None, smallest_px: float = 0) -> list[Face]:
+def find_drivers(
+    picture: Picture, finder: FaceFinder, seat: Seat | None, smallest_px: float = 0, photo: bool = False
+) -> list[Face]:
     """The possible drivers in a single picture, the likeliest first."""
     boxes = finder.detect(picture, smallest_px)
     if len(boxes) == 1 and seat in _SIDES:
         boxes = finder.detect(picture, _NAMED_SEAT * boxes[0].side) or boxes
-    faces = [finder.settle(picture, box) for box in boxes]
+    faces = [(finder.settle_in_photo if photo else finder.settle)(picture, box) for box in boxes]
     by_box = {face.box: face for face in [face for face in faces if face.trusted] or faces}
     return [by_box[box] for box in possible_drivers(list(by_box), picture, seat)]
 

@@ -8,6 +8,7 @@ from dgaze_st.core.errors import UserError
 from dgaze_st.core.identity import cached_notes
 from dgaze_st.core.tables import read_table
 from dgaze_st.core.workers import Workers
+from dgaze_st.dataset import extraction
 from dgaze_st.dataset.prepare import prepare
 from dgaze_st.vision import chunks
 from dgaze_st.vision.following import follow_driver
@@ -137,6 +138,14 @@ def test_photos_of_two_people_ask_too(tmp_path):
     with pytest.raises(UserError, match="Two people"):
         prepare(table, tmp_path / "out")
     assert prepare(table, tmp_path / "out", seat="left").manifest["face_x"][0] == pytest.approx(250, abs=15)
+
+
+def test_photos_give_the_same_data_set_however_they_are_shared(tmp_path, monkeypatch):
+    table = image_table(tmp_path, "image", drawn())
+    whole = prepare(table, tmp_path / "whole", workers=1).manifest
+    monkeypatch.setattr(extraction, "_BATCH_IMAGES", 2)
+    assert prepare(table, tmp_path / "shared", workers=2).manifest.equals(whole)
+    assert whole["face_y"].is_monotonic_decreasing
 
 
 def test_a_ready_cut_face_has_eyes_and_a_pose_but_no_place(tmp_path):
