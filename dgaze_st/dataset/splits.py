@@ -1,4 +1,4 @@
-"""The four splits of the thesis's Table 3.2, and folds by person for studies."""
+"""The four splits of the thesis's Table 3.2."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from dgaze_st.core.choices import SplitBy
-from dgaze_st.core.datasets import Dataset
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.tables import OK, has_label
 
@@ -78,25 +77,3 @@ def _deal(rows: pd.DataFrame, shares: dict[str, float], by: SplitBy, rng: np.ran
     before = np.arange(1, len(shares))
     cuts = before + np.maximum.accumulate(np.clip(cuts - before, 0, max(0, len(filled) - len(shares))))  # None empty.
     return np.array(list(shares))[np.searchsorted(cuts, np.searchsorted(filled, places), side="right")]
-
-
-def with_all_labels(dataset: Dataset) -> Dataset:
-    """Every labelled row of the training drivers joins Set 3."""
-    rows = dataset.manifest
-    labelled = has_label(rows) & (rows["split"] != "unseen")
-    return dataset.with_splits(rows.assign(split=rows["split"].mask(labelled, "set3")))
-
-
-def person_folds(dataset: Dataset, count: int, seed: int) -> list[Dataset]:
-    """The data set once for each fold of the people in Sets 1 to 3, who are then its unseen. The truly unseen go."""
-    rows = dataset.manifest[dataset.manifest["split"] != "unseen"]
-    people = sorted(rows.loc[has_label(rows), "driver"].unique())
-    if len(people) < count:
-        raise UserError(f"{count} folds by person need {count} labelled drivers in Sets 1 to 3, not {len(people)}.")
-    from sklearn.model_selection import KFold  # Late: prepare needs none of scikit-learn.
-
-    folds = [np.array(people)[held] for _, held in KFold(count, shuffle=True, random_state=seed).split(people)]
-    return [
-        dataset.with_splits(rows.assign(split=rows["split"].mask(rows["driver"].isin(each), "unseen")))
-        for each in folds
-    ]

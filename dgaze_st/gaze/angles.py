@@ -33,6 +33,8 @@ _LEVEL_OPENNESS = -0.9
 _SINE_PER_OPENNESS = 0.15
 _SINE_PER_OPENNESS_OF_BARE_CROP = 0.3
 """A ready-cut crop is centred on the eye's opening, which moves with the pupil and so hides more of its travel."""
+_BARE_CROP_GAIN = np.array([1.3, 0.7], np.float32)
+"""For pitch and yaw. Such a crop is also tighter than ours, so its pupil travels further across it."""
 _LARGEST_SINE = 0.95
 
 # Pairs are (pitch, yaw).
@@ -112,6 +114,7 @@ def _one_person(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
 
     bare = np.isnan(camera_deg[:, 1])
     sight_deg = line_of_sight_deg(rows[EYE_FEATURES].to_numpy(), rows[HEAD_POSE].fillna(0).to_numpy(), bare)
+    sight_deg[bare] *= _BARE_CROP_GAIN
     # Ready-cut eyes, and the rows of format version 1, say nothing of how well the eyes are seen.
     unweighted_deg = np.where(eyes_seen, sight_deg + np.nan_to_num(camera_deg), np.nan)
     eyes_deg, eye_error_deg = _eyes_in_head(rows, sight_deg, head_deg)

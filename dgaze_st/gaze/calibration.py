@@ -1,6 +1,7 @@
 """Fitting a model's points to one driver, from as little as one labelled frame."""
 
 from dataclasses import dataclass
+from itertools import product
 from typing import Self
 
 import numpy as np
@@ -8,40 +9,83 @@ import pandas as pd
 from scipy.special import softmax
 
 from dgaze_st.core.screen import Screen
+from dgaze_st.core.tables import POINT, RADIUS
+
+HEAD_TURN = ["head_yaw_deg", "head_pitch_deg"]
+"""In the order of the axes that they move."""
 
 # Sizes are in units of the model's usual MAE. Each prior maps a standard deviation to how often it holds.
-_OFFSET_PRIOR = {0.2: 0.75, 0.7: 0.245, 5.0: 0.005}
+_OFFSET_PRIOR = {0.03: 0.4, 0.5: 0.59, 5.0: 0.01}
 """A driver's offset is mostly small, but a camera may have been moved."""
-_SLOPE_PRIOR = {0.04: 0.8, 0.2: 0.2}
-_NOISE_SCALES = (0.4, 0.65, 1.0, 1.6, 2.6)
+_GAIN_PRIOR = {0.02: 0.6, 0.15: 0.38, 0.6: 0.02}
+_HEAD_PRIOR = {0.002: 0.3, 0.035: 0.7}
+"""For a degree. How deep a person's eyes lie decides how far a turn of the head seems to move them."""
+_NOISE_SCALES = (0.1, 0.25, 0.5, 1.0, 2.0)
 _NOISE_DEGREES_OF_FREEDOM = 3
 """Student's t: a slipped landmark or a wrong label is then not taken for an offset."""
+_PASSES = 20
+_PERSONAL_SHARE = 0.3
+"""Of a new person's squared error, the part that a perfect calibration takes away."""
 _USUAL_MAE_SHARE = 0.06
 """Of the screen's width, where there is no such score."""
-_OFFSETS = 0.4 * np.sinh(np.linspace(-4.5, 4.5, 301))
-_SLOPES = np.linspace(-0.6, 0.6, 61)
+_OTHER_CAMERA = 2.0
+"""Errors this many times the usual show that the model's radius does not hold for these pictures."""
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """point = gain * the model's point + offset, on each axis."""
+    """point = gain * the model's point + offset + slope * the head's turn, on each axis: yaw for x, pitch for y."""
 
     gain: tuple[float, ...] = (1.0, 1.0)
     offset_px: tuple[float, ...] = (0.0, 0.0)
+    head_px_per_deg: tuple[float, ...] = (0.0, 0.0)
+    radius_factor: float | None = 1.0
+    """None where the radius cannot be known."""
 
-    def __call__(self, points_px: np.ndarray) -> np.ndarray:
-        return points_px * self.gain + self.offset_px
+    def __call__(self, points_px: np.ndarray, head_deg: np.ndarray | float = 0) -> np.ndarray:
+        return points_px * self.gain + self.offset_px + np.multiply(head_deg, self.head_px_per_deg)
+
+    def correct(self, predicted: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+        """A model's points and radii for these rows, calibrated."""
+        corrected = predicted.copy()
+        corrected[POINT] = self(predicted[POINT].to_numpy(), head_turn_deg(rows)).round(2)
+        if RADIUS in corrected:
+            corrected[RADIUS] = (corrected[RADIUS] * (self.radius_factor or np.nan)).round(2)
+        return corrected
 
     @classmethod
-    def fit(cls, predicted_px: np.ndarray, truth_px: np.ndarray, screen: Screen, usual_mae_px: float) -> Self:
+    def fit(
+        cls,
+        predicted_px: np.ndarray,
+        truth_px: np.ndarray,
+        screen: Screen,
+        usual_mae_px: float,
+        head_deg: np.ndarray | None = None,
+    ) -> Self:
         """Bayesian regression of the errors. A few frames move the points a little, and many move them all the way.
 
         `usual_mae_px` is the model's error on faces that it did not train on: it tells noise from a true offset.
+        `head_deg` has each frame's (yaw, pitch).
         """
-        centre = np.divide(screen, 2)
-        errors, places = (truth_px - predicted_px).T, (predicted_px - centre).T
-        offset, slope = np.transpose([_fit_axis(*each, usual_mae_px) for each in zip(places, errors, strict=True)])
-        return cls(tuple((1 + slope).tolist()), tuple((offset - slope * centre).tolist()))
+        head_deg = np.zeros(predicted_px.shape) if head_deg is None else head_deg
+        centre, usual_head_deg = np.divide(screen, 2), head_deg.mean(axis=0)
+        terms = np.dstack([np.ones(head_deg.shape), (predicted_px - centre) / usual_mae_px, head_deg - usual_head_deg])
+        errors = (truth_px - predicted_px) / usual_mae_px
+        fits = np.array([_regress(terms[:, axis], errors[:, axis]) for axis in (0, 1)])
+        offset_px, stretch, slope = fits.T * [[usual_mae_px], [1], [usual_mae_px]]
+        left = np.median(abs(errors - (terms * fits).sum(axis=2)).mean(axis=1))
+        learned = len(errors) / (len(errors) + terms.shape[2] / _PERSONAL_SHARE)
+        return cls(
+            tuple((1 + stretch).tolist()),
+            tuple((offset_px - stretch * centre - slope * usual_head_deg).tolist()),
+            tuple(slope.tolist()),
+            round((1 - _PERSONAL_SHARE * learned) ** 0.5, 3) if left < _OTHER_CAMERA else None,
+        )
+
+
+def head_turn_deg(rows: pd.DataFrame) -> np.ndarray:
+    """Rows of (yaw, pitch). A level head stands in for a missing one, as it does for the networks."""
+    return np.nan_to_num(rows.reindex(columns=HEAD_TURN).to_numpy(float))
 
 
 def usual_mae_px(scores: pd.DataFrame, screen: Screen) -> float:
@@ -50,21 +94,20 @@ def usual_mae_px(scores: pd.DataFrame, screen: Screen) -> float:
     return max(float(untrained.iloc[-1]), 1) if len(untrained) else _USUAL_MAE_SHARE * screen.width
 
 
-def _fit_axis(places_px: np.ndarray, errors_px: np.ndarray, usual_mae_px: float) -> tuple[float, float]:
-    """The posterior's median offset and slope, worked out on a grid. The median is what minimises an MAE."""
-    offsets, slopes = _OFFSETS[:, None, None], _SLOPES[:, None]
-    scales, freedom = np.array(_NOISE_SCALES), _NOISE_DEGREES_OF_FREEDOM
-    log_posterior = np.log(_masses(_OFFSETS, _OFFSET_PRIOR)[:, None, None] * _masses(_SLOPES, _SLOPE_PRIOR)[:, None])
-    for place, error in zip(places_px / usual_mae_px, errors_px / usual_mae_px, strict=True):
-        misfit = (error - offsets - slopes * place) / scales
-        log_posterior = log_posterior - np.log(scales) - (freedom + 1) / 2 * np.log1p(misfit**2 / freedom)
-    posterior = softmax(log_posterior)
-    return usual_mae_px * _median(_OFFSETS, posterior.sum(axis=(1, 2))), _median(_SLOPES, posterior.sum(axis=(0, 2)))
+def _regress(terms: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    """The posterior mean of the terms' weights.
 
-
-def _masses(grid: np.ndarray, prior: dict[float, float]) -> np.ndarray:
-    return sum(share / sd * np.exp(-0.5 * (grid / sd) ** 2) for sd, share in prior.items()) * np.gradient(grid)
-
-
-def _median(grid: np.ndarray, masses: np.ndarray) -> float:
-    return float(np.interp(0.5, np.cumsum(masses) - masses / 2, grid))
+    Each choice of priors and noise gets a variational fit (Tipping and Lawrence, 2005), and counts by its evidence.
+    """
+    priors = (_OFFSET_PRIOR, _GAIN_PRIOR, _HEAD_PRIOR, dict.fromkeys(_NOISE_SCALES, 1))
+    choices = np.array(list(product(*(prior.items() for prior in priors))))
+    variances, noise, log_chances = choices[:, :3, 0] ** 2, choices[:, 3:, 0] ** 2, np.log(choices[..., 1]).sum(axis=1)
+    freedom, misfits = _NOISE_DEGREES_OF_FREEDOM, np.ones((len(choices), len(errors)))
+    for _ in range(_PASSES):
+        weighted = terms.T * ((freedom + 1) / (freedom + misfits) / noise)[:, None]
+        covariances = np.linalg.inv(weighted @ terms + np.eye(3) / variances[:, None])
+        means = (covariances @ (weighted @ errors)[..., None])[..., 0]
+        misfits = ((errors - means @ terms.T) ** 2 + (terms @ covariances * terms).sum(axis=2)) / noise
+    fit = -(np.log(noise) + (freedom + 1) * np.log1p(misfits / freedom)).sum(axis=1)
+    moved = (means**2 + covariances.diagonal(axis1=1, axis2=2)) / variances + np.log(variances)
+    return softmax(log_chances + (fit - moved.sum(axis=1) + np.linalg.slogdet(covariances)[1]) / 2) @ means

@@ -114,7 +114,7 @@ def test_a_bare_eye_crop_whose_pupil_is_at_the_images_left_looks_right():
     measured = measure_eye(eye)
     assert measured.pupil_dx == pytest.approx(-0.1, abs=0.01)
     angles = gaze_angles(pd.DataFrame([measured._asdict()], columns=FEATURES)).iloc[0]
-    assert angles["yaw_deg"] == pytest.approx(30, abs=3)  # Half of the pupil's radius: sin 30 degrees.
+    assert angles["yaw_deg"] == pytest.approx(21, abs=2)  # A real pupil travels 0.29 of such a crop per sine.
     assert angles["angle_source"] == "eye_crops"
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 from dgaze_st.core.datasets import Dataset
 from dgaze_st.core.runs import Run
 from dgaze_st.core.tables import read_table
-from dgaze_st.dataset.splits import person_folds, with_all_labels
+from dgaze_st.dataset.folds import person_folds, with_all_labels
 from dgaze_st.methods.mtgls.pretraining import pretrain
 from dgaze_st.methods.mtgls.probe_study import ProbeStudy
 from dgaze_st.methods.mtgls.recipes import PROBE, RECIPES
