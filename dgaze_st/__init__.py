@@ -23,6 +23,7 @@ _NAMES_BY_MODULE = {
     # The commands, and what they return.
     "dataset.prepare": ["prepare"],
     "workflows.train": ["train", "iterations"],
+    "workflows.folds": ["cross_validate"],
     "evaluation.report": ["report", "Report"],
     "workflows.apply": ["apply"],
     "workflows.predict": ["predict"],

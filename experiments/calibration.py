@@ -2,37 +2,26 @@
 
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from dgaze_st.cli.running import run_script
 from dgaze_st.core.datasets import Dataset
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.runs import Run
-from dgaze_st.core.tables import POINT, RADIUS
-from dgaze_st.evaluation.errors import paired, point_errors
-from dgaze_st.evaluation.scoring import calibrate_drivers
+from dgaze_st.core.tables import RADIUS
+from dgaze_st.evaluation.new_people import calibration_draws, mae_px, unseen_rows
 from dgaze_st.evaluation.tables import markdown
-from dgaze_st.training.trained_model import TrainedModel
-
-
-def mae_px(rows: pd.DataFrame) -> float:
-    return point_errors(rows[POINT].to_numpy(), rows[["x_true", "y_true"]].to_numpy())["mae_px"]
 
 
 def main(run: Path, dataset: Path, draws: int = 20) -> None:
     """On the unseen drivers: the error against the number of calibration frames, and by the size of the radius."""
-    data, usual_px = Dataset.open(dataset), TrainedModel.open(run).usual_mae_px
-    both = paired(Run.open(run).predictions(), data.manifest.query("split == 'unseen'"))
-    if both.empty:
+    trained, data = Run.open(run), Dataset.open(dataset)
+    if (both := unseen_rows(trained, data)).empty:
         raise UserError(f"{dataset} has no labelled unseen driver for whom {run} has points.")
-    rows = []
-    for frames in (
-        count for count in (1, 2, 4, 9, 16, 32, 64, 128, 256) if count < both["driver"].value_counts().max()
-    ):
-        rest = [calibrate_drivers(both, data.screen, frames, usual_px, seed) for seed in range(draws)]
-        before, after = np.mean([(mae_px(both.loc[each.index]), mae_px(each)) for each in rest], axis=0)
-        rows.append({"frames": frames, "MAE before": round(before, 1), "MAE after": round(after, 1)})
+    rows, most = [], both["driver"].value_counts().max()
+    for frames in (count for count in (1, 2, 4, 9, 16, 32, 64, 128, 256) if count < most):
+        before, after = (round(mae_px(each), 1) for each in calibration_draws(trained, data, frames, draws))
+        rows.append({"frames": frames, "MAE before": before, "MAE after": after})
     print(markdown(pd.DataFrame(rows)))
     if RADIUS in both:
         confident = both[RADIUS] <= both[RADIUS].median()

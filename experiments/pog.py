@@ -4,7 +4,7 @@ from pathlib import Path
 
 from dgaze_st.cli import options, training_options
 from dgaze_st.cli.running import run_script
-from dgaze_st.core.choices import ROAD_CAMERA_FOV_DEG, Forward
+from dgaze_st.core.choices import Forward
 from dgaze_st.workflows.demo import dataset_or_synthetic
 from dgaze_st.workflows.pog import run_pog
 
@@ -13,7 +13,7 @@ def main(
     dataset: training_options.OptionalDataset = None,
     out: options.Out = Path("runs/pog"),
     forward: training_options.ForwardAngle = Forward.CUSTOMIZED,
-    fov: options.FieldOfView = ROAD_CAMERA_FOV_DEG,
+    fov: options.FieldOfView = None,
     literal: training_options.Literal = False,
     objects: options.Objects = None,
 ) -> None:

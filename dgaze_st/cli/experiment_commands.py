@@ -7,7 +7,6 @@ from typer import Argument, Option
 
 from dgaze_st.cli import options, training_options
 from dgaze_st.core.choices import (
-    ROAD_CAMERA_FOV_DEG,
     Forward,
     Precision,
 )
@@ -45,12 +44,13 @@ def train(
     batch_size: training_options.BatchSize = None,
     seed: options.Seed = 0,
     forward: training_options.ForwardAngle = Forward.CUSTOMIZED,
-    fov: options.FieldOfView = ROAD_CAMERA_FOV_DEG,
+    fov: options.FieldOfView = None,
     literal: training_options.Literal = False,
     keep_models: training_options.KeepModels = None,
     without: training_options.Without = None,
     inputs: training_options.Inputs = None,
     weights: options.Weights = None,
+    init: training_options.Init = None,
     encoder: training_options.Encoder = None,
     pretraining_epochs: training_options.PretrainingEpochs = None,
     precision: training_options.Arithmetic = Precision.FLOAT32,

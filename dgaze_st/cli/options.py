@@ -17,7 +17,10 @@ Models = Annotated[
     Path | None, Option(help="A folder with the face models' files, for a machine that cannot download them.")
 ]
 DriverSeat = Annotated[Seat | None, Option(help="Which face in the picture is the driver's, if there are several.")]
-FieldOfView = Annotated[float, Option(help="The road camera's horizontal field of view, in degrees.")]
+FieldOfView = Annotated[
+    float | None,
+    Option(help="The road camera's horizontal field of view, in degrees.  [default: 65, or a trained model's]"),
+]
 Model = Annotated[Path, Option(metavar="RUN", help="A folder from 'dgaze-st train' or 'dgaze-st calibrate'.")]
 Weights = Annotated[Path | None, Option(help="A safetensors file, or its folder, in place of the hub's weights.")]
 Workers = Annotated[int | None, Option(help="Processes that share the work.  [default: the cores]")]

@@ -9,7 +9,6 @@ from dgaze_st.cli import options
 from dgaze_st.cli import recording_options as reading
 from dgaze_st.core.choices import (
     OBJECT_DETECTOR,
-    ROAD_CAMERA_FOV_DEG,
     AngleTool,
     Estimator,
     Faces,
@@ -38,7 +37,7 @@ def apply(
     ] = None,
     segments: Annotated[Path | None, Option(help="A table of named stretches, each to get all the measures.")] = None,
     seat: options.DriverSeat = None,
-    fov: options.FieldOfView = ROAD_CAMERA_FOV_DEG,
+    fov: options.FieldOfView = None,
     recentre: Annotated[
         Recentre, Option(help="Re-centre a model; auto does where the camera differs.")
     ] = Recentre.AUTO,

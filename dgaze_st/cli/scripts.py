@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from dgaze_st.cli import options, training_options
 from dgaze_st.cli.running import run_script
-from dgaze_st.core.choices import ROAD_CAMERA_FOV_DEG, Forward, Precision
+from dgaze_st.core.choices import Forward, Precision
 
 if TYPE_CHECKING:
     from dgaze_st.training.iteration import Iteration
@@ -34,11 +34,12 @@ def run_method(recipe: str, algorithm: Callable[[Iterable["Iteration"]], None], 
         batch_size: training_options.BatchSize = None,
         seed: options.Seed = 0,
         forward: training_options.ForwardAngle = Forward.CUSTOMIZED,
-        fov: options.FieldOfView = ROAD_CAMERA_FOV_DEG,
+        fov: options.FieldOfView = None,
         literal: training_options.Literal = False,
         keep_models: training_options.KeepModels = None,
         without: training_options.Without = None,
         weights: options.Weights = None,
+        init: training_options.Init = None,
         precision: training_options.Arithmetic = Precision.FLOAT32,
     ) -> None:
         given: dict[str, Any] = {name: value for name, value in locals().items() if name != "algorithm"}

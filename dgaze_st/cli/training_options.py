@@ -29,8 +29,12 @@ PretrainingEpochs = Annotated[int | None, Option(help="Epochs of MTGLS's pre-tra
 Encoder = Annotated[
     Path | None, Option(help="For MTGLS, a folder from 'dgaze-st pretrain'.  [default: pre-train first]")
 ]
+Init = Annotated[Path | None, Option(metavar="RUN", help="For st-gp-plus, an earlier run of it to start from.")]
 Arithmetic = Annotated[Precision, Option(help="mixed computes in bfloat16 where the hardware has it.")]
 Inputs = Annotated[list[str] | None, Option(help="An input for i-dgaze, in place of its own. Give it once for each.")]
-ImagePx = Annotated[int | None, Option(help="The side of the face that the network sees.  [default: the preset's]")]
+ImagePx = Annotated[
+    int | None,
+    Option(help="The side of the face that the network sees; for st-gp-plus, an eye's width.  [default: the preset's]"),
+]
 BatchSize = Annotated[int | None, Option(help="Faces in a batch.  [default: the preset's]")]
 Literal = Annotated[bool, Option(help="PoG as printed: rotate the authors' origin about the image's corner.")]

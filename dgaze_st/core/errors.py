@@ -93,3 +93,7 @@ def _check_range(name: str, value: float, low: float, high: float) -> None:
     if not low <= value <= high:
         limits = f"at least {low}" if high == math.inf else f"from {low} to {high}"
         raise UserError(f"{name} must be {limits}, not {value}.")
+
+
+def check_fov(degrees: float | None) -> float | None:
+    return None if degrees is None else check_number("--fov", degrees, 10, 170)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from dgaze_st.core.errors import UserError
@@ -13,7 +14,7 @@ from dgaze_st.core.tables import read_table
 
 FORMAT_VERSION = 2
 RECORD = "recipe.json"
-_SETTINGS_SINCE_VERSION_2 = {"fov_deg": 65.0, "literal": False}
+_SETTINGS_SINCE_VERSION_2 = {"fov_deg": None, "literal": False}
 """As every run of version 1 had them."""
 
 
@@ -93,7 +94,7 @@ class Run:
         record = read_versioned_json(self.folder / RECORD, FORMAT_VERSION)
         if record["format_version"] == 1:
             record["settings"] = _SETTINGS_SINCE_VERSION_2 | migrated_settings(record["settings"])
-        return record
+        return {"begun_in_format": record["format_version"]} | record
 
     def scores(self) -> pd.DataFrame:
         """The errors in pixels, with a row for each iteration and split: `metrics.csv`."""
@@ -105,6 +106,26 @@ class Run:
         if not files.done:
             raise UserError(f"{self.folder} has no finished iteration {iteration}.")
         return read_table(files.predictions)
+
+    def warning(self) -> str | None:
+        """A sentence if the model is no better than answering the median, on labels that it has not trained on."""
+        last, medians = self.final_iteration(), read_table(self.references).query("predictor == 'median'")
+        scores = self.scores().merge(medians, on="split", suffixes=("", "_median"))
+        scores = scores[(scores["iteration"] == last.number) & (scores["split"] != "set3")]
+        if len(scores):
+            own_px, median_px = np.average(scores[["mae_px", "mae_px_median"]], axis=0, weights=scores["n"])
+        else:
+            paths = (each.validation for each in self.finished_iterations() if not each.final)
+            records = [json.loads(path.read_bytes()) for path in paths if path.exists()]
+            own_px, median_px = min(
+                ((each["mae_px"], each.get("median_mae_px", np.inf)) for each in records), default=(0, np.inf)
+            )
+        if own_px < median_px:
+            return None
+        return (
+            f"This model is no better than one that always answers the median point ({own_px:.0f} px against "
+            f"{median_px:.0f}), so do not rely on it. Train it for longer, or on more labels."
+        )
 
     def _repr_html_(self) -> str | None:
         return self.scores().to_html(index=False) if self.metrics.exists() else None
@@ -174,4 +195,6 @@ def migrated_settings(settings: dict[str, Any]) -> dict[str, Any]:
     """Version 1 also listed a method's network and its possible ablations, and left `without` in any order."""
     kept = {name: value for name, value in settings.items() if name not in ("network", "parts")}
     stages = {name: migrated_settings(value) for name, value in kept.items() if isinstance(value, dict)}
+    if settings.get("name") == "st-gp-plus":  # It had no use for this setting, and its eyes were that wide.
+        kept["image_px"] = 48
     return kept | stages | {"without": sorted(set(settings["without"]))}

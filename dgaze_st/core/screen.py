@@ -40,6 +40,10 @@ class Screen(NamedTuple):
         """Move points that lie outside to the nearest edge. Missing points stay missing."""
         return np.clip(points_px, 0, self)
 
+    def far_off(self, points_px: np.ndarray) -> np.ndarray:
+        """Which points lie outside by more than the screen's own width or height."""
+        return (abs(points_px - self.clamp(points_px)) > np.array(self)).any(axis=1)
+
 
 DGAZE_SCREEN = Screen()
 

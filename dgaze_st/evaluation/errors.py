@@ -40,9 +40,15 @@ def errors_by_split(predictions: pd.DataFrame, truth: pd.DataFrame) -> pd.DataFr
     both = paired(predictions, truth[["sample_id", "split", *POINT]])
     table = errors_by(both, "split").drop(columns="group")
     if RADIUS in both:
-        inside = both[RADIUS] >= np.linalg.norm(both[POINT].to_numpy() - both[_TRUE].to_numpy(), axis=1)
-        table["coverage"] = table["split"].map(inside.groupby(both["split"]).mean().round(4))
+        table["coverage"] = table["split"].map(inside_radius(both).groupby(both["split"]).mean().round(4))
     return table
+
+
+def inside_radius(both: pd.DataFrame) -> pd.Series:
+    """Of paired rows: whether the true point lies within the radius. Empty where there is no radius."""
+    radius_px = both.reindex(columns=[RADIUS])[RADIUS]
+    inside = radius_px >= np.linalg.norm(both[POINT].to_numpy() - both[_TRUE].to_numpy(), axis=1)
+    return inside.astype(float).where(radius_px.notna())
 
 
 def fit_to_labels(predictions: pd.DataFrame, labels: pd.DataFrame) -> dict[str, float]:

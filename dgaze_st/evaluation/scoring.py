@@ -19,7 +19,7 @@ from dgaze_st.evaluation.errors import (
     paired_targets,
     zone_scores,
 )
-from dgaze_st.gaze.calibration import Calibration, usual_mae_px
+from dgaze_st.gaze.calibration import HEAD_TURN, Calibration, head_turn_deg, usual_mae_px
 
 CALIBRATED = "driver, calibrated"
 _REGIONS = np.array(
@@ -29,7 +29,7 @@ _REGIONS = np.array(
 
 def score_run(run: Run, rows: pd.DataFrame, pog: pd.DataFrame | None, screen: Screen, calibration_frames: int) -> None:
     """Write `metrics.csv` anew from the finished iterations' predictions, with the references beside it."""
-    rows = rows.filter(["sample_id", "driver", "split", *TARGETS])
+    rows = rows.filter(["sample_id", "driver", "split", *TARGETS, *HEAD_TURN])
     predictions = {each.number: read_table(each.predictions) for each in run.finished_iterations()}
     references = {"median": median_predictions(rows)} | ({} if pog is None else {"pog": pog})
     write_table(run.references, score_each("predictor", references, rows))
@@ -78,8 +78,8 @@ def calibrate_drivers(both: pd.DataFrame, screen: Screen, frames: int, usual_px:
         own = own.sample(frac=1, random_state=rng)
         if len(own) > frames:
             predicted, truth = own[:frames][POINT].to_numpy(), own[:frames][["x_true", "y_true"]].to_numpy()
-            fitted = Calibration.fit(predicted, truth, screen, usual_px)
-            rest.append(own[frames:].assign(**dict(zip(POINT, fitted(own[frames:][POINT].to_numpy()).T, strict=True))))
+            fitted = Calibration.fit(predicted, truth, screen, usual_px, head_turn_deg(own[:frames]))
+            rest.append(fitted.correct(own[frames:], own[frames:]))
     return pd.concat(rest)
 
 

@@ -99,9 +99,10 @@ def _histogram_peak(values_deg: np.ndarray) -> float:
         sigma *= 1.3
 
 
-def origin_from_camera(screen: Screen, fov_deg: float = ROAD_CAMERA_FOV_DEG) -> Origin:
+def origin_from_camera(screen: Screen, fov_deg: float | None = None) -> Origin:
     """With no labels: the image's centre, and the road camera's focal length in pixels."""
-    return Origin(screen.width / 2, screen.height / 2, screen.width / 2 / math.tan(math.radians(fov_deg) / 2))
+    half_rad = math.radians(fov_deg or ROAD_CAMERA_FOV_DEG) / 2
+    return Origin(screen.width / 2, screen.height / 2, screen.width / 2 / math.tan(half_rad))
 
 
 def literal_origin(screen: Screen) -> Origin:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from dgaze_st.core.choices import ROAD_CAMERA_FOV_DEG, Forward
+from dgaze_st.core.choices import Forward
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.screen import Screen
 from dgaze_st.core.tables import ANGLES, POINT
@@ -34,7 +34,7 @@ def pog_labels(
     rows: pd.DataFrame,
     screen: Screen,
     forward: Forward = Forward.CUSTOMIZED,
-    fov_deg: float = ROAD_CAMERA_FOV_DEG,
+    fov_deg: float | None = None,
     literal: bool = False,
 ) -> PogLabels:
     """PoG's point for each row, clamped to the screen like the truth. Of the truth it reads Set 3's alone."""

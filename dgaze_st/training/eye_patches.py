@@ -1,5 +1,6 @@
 """Eyes as ST-GP+ and MTGLS see them: grey, standardised, and in training made harder without moving the gaze."""
 
+from dataclasses import dataclass
 from functools import lru_cache
 
 import cv2
@@ -16,6 +17,20 @@ _VIEW_PX = 54
 """Of the crop's width. The rest is mostly brow, nose and spectacle rim."""
 _CACHED_EYES = 20_000
 """80 MB, however large the data set is."""
+
+
+@dataclass(frozen=True)
+class Augmentation:
+    """The most by which a training eye is changed. All but the shift are natural logarithms of a factor."""
+
+    shift_px: float
+    scale: float
+    light: float
+    stretch: float = 0
+    """Of the height alone: people's lids differ."""
+
+
+MILD, STRONG = Augmentation(3.5, 0.15, 0.5), Augmentation(5, 0.2, 0.7, 0.1)
 
 
 def eye_pairs(rows: pd.DataFrame) -> np.ndarray:
@@ -35,22 +50,26 @@ def read_eyes(crops: np.ndarray, sides: np.ndarray) -> np.ndarray:
     return eyes
 
 
-def patches(crops: np.ndarray, height: int, width: int, rng: np.random.Generator | None = None) -> np.ndarray:
+def patches(
+    crops: np.ndarray, height: int, width: int, rng: np.random.Generator | None = None, most: Augmentation = MILD
+) -> np.ndarray:
     """From (..., 64, 64) to (..., height, width, 1). With `rng`, each eye is shifted, scaled, rolled and relit."""
     eyes = crops.reshape(-1, EYE_PX, EYE_PX)
     noise = np.zeros((len(eyes), 4)) if rng is None else rng.uniform(-1, 1, (len(eyes), 4))
-    step, roll = _VIEW_PX / width * np.exp(0.15 * noise[:, 0]), 0.12 * noise[:, 1]
+    step, roll = _VIEW_PX / width * np.exp(most.scale * noise[:, 0]), 0.12 * noise[:, 1]
     linear = step[:, None, None] * np.stack([np.cos(roll), -np.sin(roll), np.sin(roll), np.cos(roll)], 1).reshape(
         -1, 2, 2
     )
-    shift = (EYE_PX - 1) / 2 + 3.5 * noise[:, 2:] - linear @ ((width - 1) / 2, (height - 1) / 2)
+    if rng is not None and most.stretch:
+        linear[..., 1] *= np.exp(rng.uniform(-most.stretch, most.stretch, (len(eyes), 1)))
+    shift = (EYE_PX - 1) / 2 + most.shift_px * noise[:, 2:] - linear @ ((width - 1) / 2, (height - 1) / 2)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     cut = [
         cv2.warpAffine(eye, matrix, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
         for eye, matrix in zip(eyes, np.dstack([linear, shift]), strict=True)
     ]
     pixels = np.array(cut, np.float32) + 3
-    pixels = standardise(pixels if rng is None else _relight(pixels, rng))
+    pixels = standardise(pixels if rng is None else _relight(pixels, rng, most.light))
     return pixels.reshape(*crops.shape[:-2], height, width, 1)
 
 
@@ -59,9 +78,9 @@ def standardise(pixels: np.ndarray) -> np.ndarray:
     return pixels / (pixels.std(axis=(1, 2), keepdims=True) + 1e-3 * abs(pixels).max(axis=(1, 2), keepdims=True) + 1e-9)
 
 
-def _relight(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _relight(pixels: np.ndarray, rng: np.random.Generator, most: float) -> np.ndarray:
     """Another gamma, and light from one side."""
-    gamma, down, across = rng.uniform(-0.5, 0.5, (3, len(pixels), 1, 1)).astype(np.float32)
+    gamma, down, across = rng.uniform(-most, most, (3, len(pixels), 1, 1)).astype(np.float32)
     y, x = (np.linspace(-1, 1, size, dtype=np.float32) for size in pixels.shape[1:])
     return np.exp(np.log(pixels) * np.exp(gamma) + down * y[:, None] + across * x)
 

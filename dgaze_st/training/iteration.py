@@ -34,6 +34,8 @@ from dgaze_st.vision.images import read_image
 
 _PREDICTION_COST = 0.25
 """Of a training step."""
+_MOST_FAR_OFF = 0.05
+"""Of the points. A few may come from crops that show no eye."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +59,8 @@ class Iteration:
     """Pretrained weights that the user names, in place of the hub's."""
     encoder: Path | None = None
     """The result of the recipe's pre-training, where that was done beforehand."""
+    init: Path | None = None
+    """The model of an earlier run, from which the first iteration starts."""
     keep_models: int | None = None
     forecast_until: int | None = None
     """Say what the iterations from this one to that one will cost."""
@@ -64,6 +68,10 @@ class Iteration:
     @property
     def files(self) -> IterationFiles:
         return self.run.iteration(self.number)
+
+    @property
+    def has_truth(self) -> bool:
+        return bool(self.rows["x"].notna().any())
 
     @property
     def other_targets(self) -> list[str]:
@@ -88,7 +96,7 @@ class Iteration:
         points at all, PoG's stand in for them: the thesis's seed labels.
         """
         refuse_unknown("by", [by], ["truth", "pog", "model"], "labels")
-        by = "pog" if by == "truth" and self.rows["x"].isna().all() else by
+        by = "pog" if by == "truth" and not self.has_truth else by
         if by == "model":
             points = read_table(self.files.predictions)
         elif (points := self.rows if by == "truth" else self.pog) is not None:
@@ -173,8 +181,7 @@ class Iteration:
         """Write `model.keras`, and `predictions.csv`: the model's point for every face, from which it is scored."""
         gc.collect()  # Frees what training held, before saving needs room.
         predictions = self.rows[["sample_id"]].join(predict_points(fold_batch_norms(model), self.rows, self.zones))
-        if not np.isfinite(predictions.loc[has_inputs(self.rows, self.recipe.inputs), POINT].to_numpy()).all():
-            raise UserError(f"Training diverged in iteration {self.number}: some predictions are not numbers.")
+        self._refuse_diverged(predictions.loc[has_inputs(self.rows, self.recipe.inputs), POINT].to_numpy())
         with atomic(self.files.model) as partial:
             model.save(partial)
         write_table(self.files.predictions, predictions)
@@ -210,6 +217,15 @@ class Iteration:
                 self.labels_of(part)
         if later and not any(rows["split"].isin(part.splits).any() for part in later):
             raise UserError("Sets 1 and 2 hold no faces to self-train on. Add some, or give --iterations 1.")
+
+    def _refuse_diverged(self, points_px: np.ndarray) -> None:
+        far = self.screen.far_off(points_px).mean()
+        if (broken := not np.isfinite(points_px).all()) or far > _MOST_FAR_OFF:
+            cause = "some predictions are not numbers" if broken else f"{far:.0%} of its points lie far off the screen"
+            raise UserError(
+                f"Training diverged in iteration {self.number}: {cause}. No labels were written. Look for absurd "
+                "labels in the data, or train for more steps."
+            )
 
     def _with_faces(self, table: pd.DataFrame) -> pd.DataFrame:
         """With `face`, a path inside the data set, so that the file still holds when that is moved."""

@@ -36,8 +36,7 @@ def read_edited(files: IterationFiles, rows: pd.DataFrame, screen: Screen) -> pd
     written = read_table(files.labels_as_written).reset_index(names="order").set_index("sample_id")
     written = written.reindex(table["sample_id"]).set_axis(table.index)
     table[SOURCE] = written[SOURCE].astype(object).where(_same_points(table, written), EDITED)
-    points = table[POINT].to_numpy(float)
-    far = (abs(points - screen.clamp(points)) > np.array(screen)).any(axis=1)
+    far = screen.far_off(table[POINT].to_numpy(float))
     refuse_rows(
         path, far & (table[SOURCE] == EDITED), f"this point lies far off the {screen.width}x{screen.height} screen"
     )

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 import pandas as pd
 
-from dgaze_st.core.choices import ROAD_CAMERA_FOV_DEG, Forward, Precision
-from dgaze_st.core.errors import UserError, check_choice, check_count, check_number
+from dgaze_st.core.choices import Forward, Precision
+from dgaze_st.core.errors import UserError, check_choice, check_count, check_fov, check_number
 
 if TYPE_CHECKING:
     import keras
@@ -102,6 +102,8 @@ class Recipe(Schedule):
     input_choices: tuple[str, ...] = field(default=(), repr=False)
     other_targets: tuple[str, ...] = field(default=(), repr=False)
     """The labels beside the point that it learns, where Set 3 has them."""
+    takes_init: bool = field(default=False, repr=False)
+    """It can start from an earlier run of its own."""
     first: tuple[Rows, ...] = (SET_3_TRUTH,)
     """What iteration 1 trains on."""
     later: tuple[Rows, ...] = ()
@@ -113,9 +115,10 @@ class Recipe(Schedule):
     labeled_weight: float = 1.0
     unlabeled_weight: float = 1.0
     forward: Forward = Forward.CUSTOMIZED
-    fov_deg: float = ROAD_CAMERA_FOV_DEG
+    fov_deg: float | None = None
+    """The road camera's. Where it is not given, PoG assumes a usual one."""
     literal: bool = False
-    """These three are the PoG algorithm's."""
+    """This and `forward` are the PoG algorithm's."""
     validation_share: float = 0.0
     """Of Set 3's labels, held out to stop by."""
     calibration_frames: int = 0
@@ -130,7 +133,7 @@ class Recipe(Schedule):
         super().__post_init__()
         check_count("--iterations", self.iterations)
         check_count("--image-px", self.image_px, low=8)
-        check_number("--fov", self.fov_deg, 10, 170)
+        check_fov(self.fov_deg)
         check_choice("--forward", self.forward, Forward)
         check_choice("--precision", self.precision, Precision)
         for name in ("labeled_weight", "unlabeled_weight"):

@@ -14,12 +14,12 @@ IMAGENET_MEAN, IMAGENET_STD = np.array([0.485, 0.456, 0.406]), np.array([0.229, 
 _BLOCKS = {18: (2, 2, 2, 2), 50: (3, 4, 6, 3)}
 
 
-def resnet_features(images: Tensor, depth: int, stages: int = 4) -> Tensor:
-    """The feature maps after the first `stages` of the four."""
+def resnet_features(images: Tensor, depth: int, stages: float = 4) -> Tensor:
+    """The feature maps after the first `stages` of the four. A half is the first half of the next one's blocks."""
     x = layers.ReLU()(_convolve(images, 64, 7, 2, "conv1", "bn1"))
     x = layers.MaxPooling2D(3, 2)(layers.ZeroPadding2D(1)(x))  # After a ReLU, zeros pad as well as minus infinity.
-    for stage, blocks in enumerate(_BLOCKS[depth][:stages]):
-        for block in range(blocks):
+    for stage, blocks in enumerate(_BLOCKS[depth]):
+        for block in range(int(blocks * min(stages - stage, 1))):
             x = _block(x, 64 * 2**stage, 2 if stage and not block else 1, depth >= 50, f"layer{stage + 1}.{block}")
     return x
 

@@ -5,7 +5,6 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 
 from dgaze_st.core.console import load_keras
@@ -16,18 +15,11 @@ from dgaze_st.core.runs import Run
 from dgaze_st.core.screen import Screen
 from dgaze_st.core.tables import POINT, read_table
 from dgaze_st.gaze.calibration import Calibration, usual_mae_px
-from dgaze_st.gaze.pog import forward_angle
+from dgaze_st.gaze.camera import usual_point
 
 CALIBRATION_RECORD = "calibration.json"
 CALIBRATION_FORMAT_VERSION = 2
 CALIBRATED_MODEL = "model.keras"
-_PX_PER_DEG = 30
-"""Only puts pixels on the scale of degrees, for which the histogram's bins are made."""
-
-
-def usual_point(points_px: np.ndarray) -> np.ndarray:
-    """The point that is looked at most: the forward direction, in pixels."""
-    return forward_angle(points_px / _PX_PER_DEG) * _PX_PER_DEG
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +31,8 @@ class TrainedModel:
     forward_px: list[float]
     """Where the training drivers looked most."""
     usual_mae_px: float
+    warning: str | None = None
+    """Why it should not be relied on."""
     calibration: Calibration | None = None
 
     @classmethod
@@ -55,13 +49,14 @@ class TrainedModel:
         labels = read_table(run.iteration(1).train).query("split == 'set3'")[POINT].dropna().to_numpy()
         name = f"{record['settings']['title']}, iteration {iteration.number}"
         usual_px = usual_mae_px(read_table(run.metrics), Screen(*record["data"]["screen"]))
-        return cls(name, iteration.model, record["data"], usual_point(labels).tolist(), usual_px)
+        return cls(name, iteration.model, record["data"], usual_point(labels).tolist(), usual_px, run.warning())
 
     @classmethod
     def _calibrated(cls, folder: Path) -> Self:
         record = read_versioned_json(folder / CALIBRATION_RECORD, CALIBRATION_FORMAT_VERSION)
         fields = {name: record[name] for name in ("name", "data", "forward_px", "usual_mae_px")}
-        return cls(**fields, path=folder / CALIBRATED_MODEL, calibration=Calibration(**record["calibration"]))
+        calibration = Calibration(**record["calibration"])
+        return cls(**fields, path=folder / CALIBRATED_MODEL, warning=record.get("warning"), calibration=calibration)
 
     @property
     def screen(self) -> Screen:
@@ -73,9 +68,7 @@ class TrainedModel:
         from dgaze_st.training.prediction import predict_points
 
         points = predict_points(network, rows, self.data.get("zones", ()))
-        if self.calibration:
-            points[POINT] = self.calibration(points[POINT].to_numpy()).round(2)
-        return points
+        return self.calibration.correct(points, rows) if self.calibration else points
 
 
 @lru_cache(1)

@@ -26,7 +26,7 @@ class Request:
     areas: pd.DataFrame | None
     thresholds: Thresholds
     seat: Seat | None
-    fov_deg: float
+    fov_deg: float | None
     recentre: Recentre
     screen: Screen
     angles_from: AngleTool

@@ -6,8 +6,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, Self, get_args, get_type_hints
 
-from dgaze_st.core.choices import ROAD_CAMERA_FOV_DEG, AngleTool, Faces, Recentre, Seat, Thresholds
-from dgaze_st.core.errors import UserError, check_choice, check_number
+from dgaze_st.core.choices import AngleTool, Faces, Recentre, Seat, Thresholds
+from dgaze_st.core.errors import UserError, check_choice, check_fov
 from dgaze_st.core.screen import DGAZE_SCREEN, Screen
 from dgaze_st.dataset.trips import Trip
 from dgaze_st.training.l2cs import L2csEstimator
@@ -24,7 +24,7 @@ class Settings:
     """The options of `apply` that are the same for every trip, checked, as the folder's record keeps them."""
 
     thresholds: Thresholds = field(default_factory=Thresholds)
-    fov_deg: float = ROAD_CAMERA_FOV_DEG
+    fov_deg: float | None = None
     recentre: Recentre = Recentre.AUTO
     seat: Seat | None = None
     screen: Screen = DGAZE_SCREEN
@@ -39,7 +39,7 @@ class Settings:
     l2cs_weights: Path | None = None
 
     @classmethod
-    def of(cls, *, thresholds: Any, fov_deg: float, screen: Any, **others: Any) -> Self:
+    def of(cls, *, thresholds: Any, fov_deg: float | None, screen: Any, **others: Any) -> Self:
         """From plain values: strings for choices and paths, and a mapping for the thresholds."""
         if isinstance(thresholds, Mapping | None):
             known = [each.name for each in fields(Thresholds)]
@@ -50,7 +50,7 @@ class Settings:
         checked = from_json(cls, given, lambda path: Path(path).absolute())
         return cls(
             thresholds,
-            check_number("--fov", fov_deg, 10, 170),
+            check_fov(fov_deg),
             screen=Screen.of(screen),
             **checked,
         )

@@ -6,7 +6,7 @@ from typing import Unpack
 
 import pandas as pd
 
-from dgaze_st.core.choices import ROAD_CAMERA_FOV_DEG, AngleTool, Faces, Recentre, Thresholds
+from dgaze_st.core.choices import AngleTool, Faces, Recentre, Thresholds
 from dgaze_st.core.console import say
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.files import PathLike
@@ -15,6 +15,7 @@ from dgaze_st.core.workers import Workers
 from dgaze_st.dataset.rerun import source_path
 from dgaze_st.dataset.trip_sources import RecordingOptions, trips_from
 from dgaze_st.training.l2cs import L2csEstimator
+from dgaze_st.training.trained_model import TrainedModel
 from dgaze_st.trips.analysis import analyse
 from dgaze_st.trips.folder import Analysis
 from dgaze_st.trips.report import REPORT
@@ -36,7 +37,7 @@ def apply(
     segments: PathLike | None = None,
     thresholds: Thresholds | Mapping[str, float] | None = None,
     seat: str | None = None,
-    fov_deg: float = ROAD_CAMERA_FOV_DEG,
+    fov_deg: float | None = None,
     recentre: str = Recentre.AUTO,
     screen: str | tuple[int, int] = DGAZE_SCREEN,
     faces: str = Faces.MESH,
@@ -67,7 +68,7 @@ def apply(
         segments: A table of named stretches, each of which gets all the measures.
         thresholds: What counts as a glance: `Thresholds`, or some of its fields, as `{"long_glance_s": 1.6}`.
         seat: Where the driver is in the picture, if others are in it too: `"left"`, `"right"` or `"largest"`.
-        fov_deg: The road camera's horizontal field of view.
+        fov_deg: The road camera's horizontal field of view. By default that of the model's road camera, or 65.
         recentre: When a model's points are re-centred: `"auto"` (where the camera differs), `"always"` or `"never"`.
         screen: The size of the road image where there is no road video, as `"1920x1080"` or `(1920, 1080)`.
         faces: The face model: `"mesh"` or `"dlib"`. A trained model is always fed as it was trained.
@@ -105,6 +106,8 @@ def apply(
         models=models,
         l2cs_weights=estimator and estimator.path,
     )
+    if settings.model and (warning := TrainedModel.open(settings.model).warning):
+        say(f"Warning: {warning}")
     pool = Workers(workers, scheduler)
     trips = trips_from(source, road=road, offset_s=offset_s, angles=angles_file, objects=objects, **recording)
     analysis = Analysis(Path(out).absolute(), source_path(source), trips, settings)

@@ -17,8 +17,8 @@ from dgaze_st.dataset.clips import Clip
 from dgaze_st.dataset.rerun import source_path
 from dgaze_st.dataset.sources import read_sources
 from dgaze_st.dataset.trip_sources import RecordingOptions, is_table
-from dgaze_st.gaze.calibration import Calibration
-from dgaze_st.gaze.camera import describe_camera
+from dgaze_st.gaze.calibration import Calibration, head_turn_deg
+from dgaze_st.gaze.camera import camera_differences, describe_camera
 from dgaze_st.training.trained_model import (
     CALIBRATED_MODEL,
     CALIBRATION_FORMAT_VERSION,
@@ -55,7 +55,7 @@ def calibrate(
         **recording: How to read a recording, as for `apply`.
 
     Returns:
-        The gain and offset on each axis.
+        The gain, the offset and the slope on the head's turn, for each axis.
 
     Raises:
         UserError: For a mistake in the files or options.
@@ -76,18 +76,23 @@ def calibrate(
             hint = "" if labels or is_table(source) else " A recording's labelled moments go in --labels."
             raise UserError(f"{source} has no frame with both a label and a face that {trained.name} can read.{hint}")
         before, truth = predicted[POINT].to_numpy(), labelled.loc[predicted.index, POINT].to_numpy()
-        calibration = Calibration.fit(before, truth, trained.screen, trained.usual_mae_px)
+        head_deg, faces = head_turn_deg(labelled.loc[predicted.index]), rows[rows["status"] == OK]
+        calibration = Calibration.fit(before, truth, trained.screen, trained.usual_mae_px, head_deg)
+        if trained.data.get("other_camera") or camera_differences(trained.data, faces):
+            calibration = replace(calibration, radius_factor=None)
         record = {
             "name": f"{trained.name}, calibrated on {len(truth)} frame(s) of {clips[0].driver}",
             "calibration": asdict(calibration),
             "forward_px": trained.forward_px,
             "usual_mae_px": trained.usual_mae_px,
-            "data": trained.data | {"camera": describe_camera(rows[rows["status"] == OK]), "calibrated": True},
+            "data": trained.data
+            | {"camera": describe_camera(faces), "calibrated": True, "other_camera": calibration.radius_factor is None},
+            "warning": trained.warning,
         }
         write_record(out / CALIBRATION_RECORD, CALIBRATION_FORMAT_VERSION, record)
         with atomic(out / CALIBRATED_MODEL) as partial:
             shutil.copyfile(trained.path, partial)
-    errors = [np.abs(points - truth).mean() for points in (before, calibration(before))]
+    errors = [np.abs(points - truth).mean() for points in (before, calibration(before, head_deg))]
     say(
         f"Calibrated on {len(truth)} of {rows['x'].notna().sum()} labelled frames. MAE on those same frames: "
         f"{errors[0]:.0f} px before, {errors[1]:.0f} px after. Use it with --model {out}"

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from dgaze_st.core.choices import ROAD_CAMERA_FOV_DEG, Forward
+from dgaze_st.core.choices import Forward
 from dgaze_st.core.console import say
 from dgaze_st.core.datasets import Dataset
-from dgaze_st.core.errors import UserError, check_number
+from dgaze_st.core.errors import UserError, check_fov
 from dgaze_st.core.files import PathLike, write_record
 from dgaze_st.core.folders import claim_folder
 from dgaze_st.core.plots import save_figure
@@ -30,12 +30,12 @@ def run_pog(
     dataset: Dataset | PathLike,
     out: PathLike,
     forward: Forward = Forward.CUSTOMIZED,
-    fov_deg: float = ROAD_CAMERA_FOV_DEG,
+    fov_deg: float | None = None,
     literal: bool = False,
     objects: PathLike | None = None,
 ) -> pd.DataFrame:
     """Write the labels of the chosen forward-angle setting. Returns the errors of both settings and of the median."""
-    out, dataset, fov_deg = Path(out), Dataset.open(dataset), check_number("--fov", fov_deg, 10, 170)
+    out, dataset, fov_deg = Path(out), Dataset.open(dataset), check_fov(fov_deg)
     rows = dataset.usable_rows()
     labels = {each: pog_labels(hide_truth(rows), dataset.screen, each, fov_deg, literal) for each in Forward}
     chosen = labels[Forward(forward)]

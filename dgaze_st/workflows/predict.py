@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from dgaze_st.core.choices import AngleTool, Seat
@@ -9,7 +10,7 @@ from dgaze_st.core.console import say
 from dgaze_st.core.errors import UserError, check_optional_choice
 from dgaze_st.core.files import PathLike
 from dgaze_st.core.folders import refuse_to_replace
-from dgaze_st.core.tables import OK, POINT, spreadsheet_safe, write_table
+from dgaze_st.core.tables import OK, POINT, RADIUS, spreadsheet_safe, write_table
 from dgaze_st.dataset.image_table import image_table_clips
 from dgaze_st.evaluation.errors import point_errors
 from dgaze_st.gaze.camera import camera_differences
@@ -40,11 +41,15 @@ def predict(
     out = Path(out) if Path(out).suffix.lower() == ".csv" else Path(out) / "predictions.csv"
     refuse_to_replace(out)
     trained = TrainedModel.open(model)
+    if trained.warning:
+        say(f"Warning: {trained.warning}")
     with faces_of(image_table_clips(Path(table), AngleTool.DEGREES), trained, models, seat) as rows:
         faces = rows[rows["status"] == OK]
         points = trained.predict(faces).reindex(rows.index)
     if points["x"].isna().all():
         raise UserError(f"No row of {table} has a face with all the inputs of {trained.name}.")
+    if (differences := camera_differences(trained.data, faces)) and RADIUS in points:
+        points[RADIUS] = np.nan
     status = rows["status"].mask((rows["status"] == OK) & points["x"].isna(), UNRELIABLE)
     result = pd.concat(
         [rows[["sample_id", "driver", "source"]].rename(columns={"source": "image"}), status, points], axis=1
@@ -55,7 +60,7 @@ def predict(
         errors = point_errors(points.loc[scored, POINT].to_numpy(), rows.loc[scored, POINT].to_numpy())
         say(f"MAE on the {scored.sum():,} labelled rows: {errors['mae_px']:.1f} px")
     write_table(out, spreadsheet_safe(result))
-    if faces["face_x"].notna().any() and (differences := camera_differences(trained.data, faces)):
+    if differences:
         say(f"The camera differs from the training data's ({'; '.join(differences)}). Consider 'dgaze-st calibrate'.")
     say(f"{points['x'].notna().sum():,} of {len(rows):,} rows have a point: {out}")
     return result

@@ -7,9 +7,11 @@ from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from dgaze_st import __version__
+from dgaze_st.core.choices import ROAD_CAMERA_FOV_DEG
 from dgaze_st.core.console import say
 from dgaze_st.core.datasets import Dataset
 from dgaze_st.core.errors import MissingInputError, UserError, check_count, check_seed
@@ -17,10 +19,11 @@ from dgaze_st.core.files import PathLike, write_record
 from dgaze_st.core.folders import claim_folder, refuse_other_settings
 from dgaze_st.core.identity import fingerprint
 from dgaze_st.core.runs import FORMAT_VERSION, RECORD, IterationFiles, Run
+from dgaze_st.core.tables import POINT
 from dgaze_st.evaluation.report import report
 from dgaze_st.evaluation.scoring import score_lines, score_run
 from dgaze_st.gaze.angles import gaze_angles
-from dgaze_st.gaze.camera import describe_camera
+from dgaze_st.gaze.camera import describe_camera, describe_ranges, describe_road_camera
 from dgaze_st.gaze.pog_labels import pog_labels
 from dgaze_st.methods import choose_recipe
 from dgaze_st.methods.mtgls.encoder_file import EncoderCard, locate_encoder
@@ -28,9 +31,11 @@ from dgaze_st.training.fitting import start_afresh
 from dgaze_st.training.hardware import training_scope
 from dgaze_st.training.inputs import hide_truth
 from dgaze_st.training.iteration import Iteration
+from dgaze_st.training.leaks import clip_fingerprints, refuse_unseen
 from dgaze_st.training.pretrained import RESNET_18
 from dgaze_st.training.pseudo_labels import refuse_edited_input
 from dgaze_st.training.recipe import Recipe
+from dgaze_st.training.trained_model import TrainedModel
 
 _LIBRARIES = ("jax", "keras", "numpy", "opencv-python", "opencv-python-headless", "pandas", "scipy", "tensorflow")
 
@@ -68,6 +73,7 @@ def iterations(
     keep_models: int | None = None,
     weights: PathLike | None = None,
     encoder: PathLike | None = None,
+    init: PathLike | None = None,
     **settings: Any,
 ) -> Iterator[Iteration]:
     """For a loop of your own: each `Iteration` that `out` does not have yet, or only the one numbered `iteration`.
@@ -82,7 +88,7 @@ def iterations(
     for option, count in (("--iteration", iteration), ("--keep-models", keep_models)):
         check_count(option, 1 if count is None else count)
     dataset, recipe = Dataset.open(dataset), _as_begun(recipe, Run(Path(out)))
-    first = _first_iteration(recipe, dataset, Run(Path(out)), check_seed(seed), keep_models, weights, encoder)
+    first = _first_iteration(recipe, dataset, Run(Path(out)), check_seed(seed), keep_models, weights, encoder, init)
     run, truth = first.run, dataset.usable_rows()
     with claim_folder(run.folder, RECORD):
         numbers = _numbers_to_run(run, recipe, iteration)
@@ -104,6 +110,8 @@ def iterations(
             say("\n".join(score_lines(run, number)))
             if files.final:
                 break
+        if warning := run.warning():
+            say(f"Warning: {warning}")
 
 
 def train_each(recipes: Mapping[str, Recipe], dataset: Dataset | PathLike, out: Path, **options: Any) -> list[Run]:
@@ -131,15 +139,13 @@ def run_study(recipes: Mapping[str, Recipe], dataset: Dataset | PathLike, out: P
 
 
 def _as_begun(recipe: Recipe, run: Run) -> Recipe:
-    """A run that began before its preset turned on `reestimate_batch_norms` goes on without it."""
-    by_preset = recipe.presets.get(recipe.preset, {}).get("reestimate_batch_norms")
-    if (
-        by_preset
-        and run.iteration(1).history.exists()
-        and run.record()["settings"].get("reestimate_batch_norms") is None
-    ):
-        return replace(recipe, reestimate_batch_norms=None)
-    return recipe
+    """A run of format version 1 goes on with what its preset said then, where the user has not said otherwise."""
+    if not run.iteration(1).history.exists() or (record := run.record())["begun_in_format"] > 1:
+        return recipe
+    by_preset = [
+        name for name, value in recipe.presets.get(recipe.preset, {}).items() if getattr(recipe, name) == value
+    ]
+    return replace(recipe, **{name: record["settings"].get(name) for name in by_preset if name != "without"})
 
 
 def _first_iteration(
@@ -150,6 +156,7 @@ def _first_iteration(
     keep_models: int | None,
     weights: PathLike | None,
     encoder: PathLike | None,
+    init: PathLike | None,
 ) -> Iteration:
     """Checked, so that nothing is written for data that the method cannot use."""
     if encoder and not (recipe.pretraining and not recipe.without):
@@ -160,12 +167,21 @@ def _first_iteration(
     starts = RESNET_18.locate(weights) if weights else None, locate_encoder(Path(encoder))[0] if encoder else None
     for path in filter(None, starts):
         if card := EncoderCard.read(path):
-            card.refuse_unseen(path, rows)
+            refuse_unseen(path, card.clips, rows)
     if gaze_angles(rows)["yaw_deg"].notna().any():
         pog = pog_labels(rows, dataset.screen, recipe.forward, recipe.fov_deg, recipe.literal).table
-    first = Iteration(recipe, 1, rows, pog, dataset.screen, dataset.folder, run, seed, *starts, keep_models)
+    earlier = _model_to_start_from(Run.open(init), recipe, rows) if init else None
+    first = Iteration(recipe, 1, rows, pog, dataset.screen, dataset.folder, run, seed, *starts, earlier, keep_models)
     first.check()
     return first
+
+
+def _model_to_start_from(init: Run, recipe: Recipe, rows: pd.DataFrame) -> Path:
+    record = init.record()
+    if (name := record["settings"]["name"]) != recipe.name or not recipe.takes_init:
+        raise UserError(f"--init goes from one run of st-gp-plus to another, not from {name} to {recipe.name}.")
+    refuse_unseen(init.folder, record["data"].get("clips", []), rows)
+    return TrainedModel.open(init).path
 
 
 def _numbers_to_run(run: Run, recipe: Recipe, only: int | None) -> list[int]:
@@ -194,23 +210,25 @@ def _numbers_to_run(run: Run, recipe: Recipe, only: int | None) -> list[int]:
 def _record(first: Iteration, dataset: Dataset, last: int) -> None:
     """Write `recipe.json`, unless the folder holds work with other settings. Only the iterations may grow."""
     run, rows = first.run, first.rows
-    starts = {name: fingerprint(path) for name in ("encoder", "weights") if (path := getattr(first, name))}
+    starts = {name: fingerprint(path) for name in ("encoder", "weights", "init") if (path := getattr(first, name))}
     settings = first.recipe.settings() | starts
-    count = max(settings.pop("iterations"), last, len(run.finished_iterations()))
+    count, begun_in = max(settings.pop("iterations"), last, len(run.finished_iterations())), FORMAT_VERSION
     if any(run.folder.glob("*/history.csv")) or run.iteration(1).done:
         stored = run.record()
         if not dataset.matches(stored["data_hash"]):
             raise UserError(
                 f"{run.folder} was trained on other data than {dataset.folder} holds. Choose another --out."
             )
-        wanted = {"encoder": None, **settings, "seed": first.seed}
+        wanted = {"encoder": None, "init": None, **settings, "seed": first.seed}
         refuse_other_settings(run.folder, stored["settings"] | {"seed": stored["seed"]}, wanted)
+        begun_in = stored["begun_in_format"]
         settings = stored["settings"] | settings  # Only the first round needs --weights.
     libraries = {name: each.version for name in _LIBRARIES for each in distributions(name=name)}
     angle_sources = pd.Series() if first.pog is None else first.pog["angle_source"].dropna()
     record = {
         "settings": settings | {"iterations": count},
         "seed": first.seed,
+        "begun_in_format": begun_in,
         "data_hash": dataset.data_hash,
         "data": {
             "name": dataset.folder.resolve().name,
@@ -221,8 +239,26 @@ def _record(first: Iteration, dataset: Dataset, last: int) -> None:
             "faces": dataset.faces,
             "angle_sources": sorted(set(angle_sources) - {""}),
             "zones": first.zones,
-            "camera": describe_camera(rows[rows["split"] != "unseen"]),
+            **_describe_training(first),
         },
         "versions": {"dgaze_st": __version__, "python": sys.version.split()[0], **libraries},
     }
     write_record(run.folder / RECORD, FORMAT_VERSION, record)
+
+
+def _describe_training(first: Iteration) -> dict[str, Any]:
+    """What a user of the model must know of its cameras and people."""
+    rows, fov_deg = (
+        first.rows.assign(yaw_deg=np.nan if first.pog is None else first.pog["yaw_deg"]),
+        first.recipe.fov_deg,
+    )
+    if not first.has_truth and first.pog is not None:
+        rows[POINT], fov_deg = first.pog[POINT], fov_deg or ROAD_CAMERA_FOV_DEG
+    rows = rows[rows["split"] != "unseen"]
+    road_camera = describe_road_camera(rows, first.screen, fov_deg)
+    return {
+        "camera": describe_camera(rows),
+        "road_camera": road_camera,
+        "ranges": describe_ranges(rows, road_camera),
+        "clips": sorted(clip_fingerprints(rows.drop_duplicates("driver"))),
+    }

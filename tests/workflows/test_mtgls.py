@@ -12,8 +12,8 @@ from builders import drawn, tiny_mtgls, tiny_plus, write_video
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.runs import IterationFiles
 from dgaze_st.core.tables import read_table
-from dgaze_st.dataset.prepare import prepare
 from dgaze_st.dataset.folds import person_folds
+from dgaze_st.dataset.prepare import prepare
 from dgaze_st.evaluation.report import report
 from dgaze_st.gaze.directions import angle_between_deg, to_angles_deg, to_vectors
 from dgaze_st.methods.mtgls.labels import NAMES

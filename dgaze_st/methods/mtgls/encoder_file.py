@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-import pandas as pd
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.files import atomic, check_version, digest
+from dgaze_st.core.files import atomic, check_version
 
 FILE_NAME = "encoder.safetensors"
 FORMAT_VERSION = 1
@@ -39,18 +38,6 @@ class EncoderCard:
         fields = json.loads(text)
         check_version(path, fields.pop("format_version"), FORMAT_VERSION)
         return cls(**fields | {"patch_px": tuple(fields["patch_px"])})
-
-    def refuse_unseen(self, path: Path, rows: pd.DataFrame) -> None:
-        unseen = clip_fingerprints(rows[rows["split"] == "unseen"])
-        if seen := unseen.keys() & self.clips:
-            driver = min(unseen[mark] for mark in seen)
-            raise UserError(f"{path} was pre-trained on the driver {driver!r}, who is unseen in this data set.")
-
-
-def clip_fingerprints(rows: pd.DataFrame) -> dict[str, str]:
-    """The driver of each clip, by a mark that is the same in any data set that holds the clip."""
-    first = rows.drop_duplicates(["driver", "clip"])[["driver", "clip", "pupil_dx", "eye_openness", "face_x"]]
-    return {digest(*row): row[0] for row in first.round(3).itertuples(index=False, name=None)}
 
 
 def write_encoder(path: Path, tensors: dict[str, np.ndarray], card: EncoderCard) -> None:

@@ -18,7 +18,7 @@ from dgaze_st.core.folders import claim_folder, refuse_other_settings
 from dgaze_st.core.identity import fingerprint
 from dgaze_st.core.runs import IterationFiles, migrated_settings
 from dgaze_st.core.tables import CROPS, EYES, write_table
-from dgaze_st.methods.mtgls.encoder_file import FILE_NAME, FORMAT_VERSION, EncoderCard, clip_fingerprints, write_encoder
+from dgaze_st.methods.mtgls.encoder_file import FILE_NAME, FORMAT_VERSION, EncoderCard, write_encoder
 from dgaze_st.methods.mtgls.labels import (
     GAZE,
     HEAD,
@@ -37,6 +37,7 @@ from dgaze_st.training.fitting import build_optimizer, fit_epochs, seed_everythi
 from dgaze_st.training.forecast import Progress, check_resources
 from dgaze_st.training.hardware import for_this_hardware, training_scope
 from dgaze_st.training.inputs import hide_truth
+from dgaze_st.training.leaks import clip_fingerprints
 from dgaze_st.training.pretrained import RESNET_18, read_tensors
 from dgaze_st.training.resnet import load_torch_weights, start_as_identity, torch_weights
 from dgaze_st.vision.eyes import Eye, measure_eye

@@ -11,10 +11,19 @@ from dgaze_st.methods.plus.validation import held_out, plan_round, round_of, val
 from dgaze_st.training.iteration import Iteration
 from dgaze_st.training.recipe import SET_3_TRUTH, Recipe, Rows
 
+# `image_px` is an eye's width. The rates are high, as this ResNet's pretrained weights are large.
 PRESETS: dict[str, dict[str, Any]] = {
-    "full": {"iterations": 4, "epochs": 4, "steps_per_epoch": 250},
-    "quick": {"iterations": 2, "epochs": 2, "steps_per_epoch": 200},
-    "demo": {"iterations": 2, "epochs": 3, "steps_per_epoch": 100, "batch_size": 16, "without": ("pretraining",)},
+    "full": {"iterations": 3, "epochs": 4, "steps_per_epoch": 250, "image_px": 72, "learning_rate": 0.006},
+    "quick": {"iterations": 2, "epochs": 2, "steps_per_epoch": 200, "image_px": 48, "learning_rate": 0.01},
+    "demo": {
+        "iterations": 2,
+        "epochs": 3,
+        "steps_per_epoch": 100,
+        "batch_size": 16,
+        "image_px": 48,
+        "learning_rate": 0.015,
+        "without": ("pretraining",),
+    },
 }
 
 
@@ -44,10 +53,19 @@ ST_GP_PLUS = Recipe(
     check=held_out,
     later=(SET_3_TRUTH, Rows(("set1", "set2"), "model")),
     optimizer="adamw",
-    learning_rate=0.015,  # High, as this ResNet's pretrained weights are large.
     labeled_weight=0.4,  # Here the weights are the shares of each batch.
     unlabeled_weight=0.6,
     validation_share=0.25,
-    ablations=("pretraining", "symmetry", "context", "face", "alignment", "unlabelled"),
+    ablations=(
+        "pretraining",
+        "symmetry",
+        "context",
+        "face",
+        "third_stage",
+        "strong_augmentation",
+        "alignment",
+        "unlabelled",
+    ),
+    takes_init=True,
 )
 RECIPES = (ST_GP_PLUS,)

@@ -1,6 +1,7 @@
 """ST-GP+: the eye network, going on from its teacher's weights, on harder images than the teacher labelled."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import keras
@@ -8,45 +9,49 @@ import numpy as np
 import pandas as pd
 from keras import ops
 
-from dgaze_st.core.tables import POINT, RADIUS, read_table
+from dgaze_st.core.console import say
+from dgaze_st.core.tables import POINT, read_table
 from dgaze_st.gaze import directions
-from dgaze_st.methods.plus.network import EYES_SHAPE, EyeNet, build_eye_net
-from dgaze_st.methods.plus.validation import round_of, validation_rows
-from dgaze_st.training.eye_patches import eye_pairs, patches
+from dgaze_st.methods.plus.network import EyeNet, Layout, build_eye_net
+from dgaze_st.methods.plus.radius import radius_factor
+from dgaze_st.methods.plus.validation import mae_px, round_of, seed_labels, validation_rows
+from dgaze_st.training.eye_patches import MILD, STRONG, eye_pairs, patches
 from dgaze_st.training.fitting import build_optimizer, seeded_rng
 from dgaze_st.training.inputs import INPUTS, has_inputs, network_inputs
 from dgaze_st.training.iteration import Iteration
 from dgaze_st.training.prediction import input_shapes, load_network, predict_points
 from dgaze_st.training.pretrained import RESNET_18, read_tensors
+from dgaze_st.training.pseudo_labels import SOURCE
 from dgaze_st.training.resnet import load_torch_weights
 
 Tensor = Any
-COVERAGE = 0.9
 _EYE_LOSS_WEIGHT = 0.5
-_TAIL_LIMITS = (2.0, 2.9)
-"""The 90th percentile over the median. Among a few people, one hard face would else set the radius for all."""
-_ROWS_FOR_RADIUS = 1000
+_FINE_TUNING_RATE = 0.5
+"""Of the recipe's learning rate, for a network that has learned gaze already."""
+_THIRD_STAGE_PX = 64
+"""Narrower eyes leave it too few cells."""
 
 
 def learn_eye_net(iteration: Iteration) -> keras.Model:
-    recipe, labels = iteration.recipe, iteration.recipe_labels()
-    validating = labels["sample_id"].isin(validation_rows(iteration)["sample_id"])
-    table = iteration.training_table(labels if round_of(iteration).final else labels[~validating])
+    recipe, table = iteration.recipe, iteration.training_table(_labels(iteration))
     net = _start(iteration, table)
     kernel, bias = net.to_pixels.get_weights()
     unit_px, shapes = float(kernel[0, 0]), input_shapes(net.network)
     targets = ((table[POINT].to_numpy() - bias[:2]) / unit_px).astype(np.float32)
-    chances = (table["weight"] / table.groupby("labeled")["weight"].transform("size")).cumsum().to_numpy()
+    seeds = table[SOURCE].isin(["truth", "pog"])
+    shares = np.where(seeds, recipe.labeled_weight, recipe.unlabeled_weight)
+    chances = (shares / seeds.groupby(seeds).transform("size")).cumsum().to_numpy()
     crops = table[["face", "left_eye", "right_eye"]].astype(object)
     contexts = network_inputs({"context": shapes.pop("context")}, table)["context"]
-    del shapes["eyes"]
+    _, height, width, _ = shapes.pop("eyes")
+    augmentation = STRONG if recipe.has("strong_augmentation") else MILD
 
     def batches() -> Iterator[tuple[dict[str, np.ndarray], np.ndarray]]:
         rng = seeded_rng()
         while True:
             chosen = np.searchsorted(chances, rng.uniform(0, chances[-1], recipe.batch_size))
             rows = crops.iloc[chosen]
-            eyes = patches(eye_pairs(rows), EYES_SHAPE[1], EYES_SHAPE[2], rng)
+            eyes = patches(eye_pairs(rows), height, width, rng, augmentation)
             yield {"eyes": eyes, "context": contexts[chosen], **network_inputs(shapes, rows)}, targets[chosen]
 
     def mae_sum_px(truth: Tensor, outputs: Tensor) -> Tensor:
@@ -59,43 +64,51 @@ def learn_eye_net(iteration: Iteration) -> keras.Model:
         return mae_sum_px(truth, outputs) + _EYE_LOSS_WEIGHT * unit_px * by_eye + misjudged
 
     model = net.for_training
-    model.compile(build_optimizer(model, recipe, len(table)), loss, metrics=[mae_sum_px])
+    rate = recipe.learning_rate * (1 if iteration.number == 1 and not iteration.init else _FINE_TUNING_RATE)
+    model.compile(build_optimizer(model, replace(recipe, learning_rate=rate), len(table)), loss, metrics=[mae_sum_px])
     iteration.fit(model, table, batches)
-    kernel[2, 2] *= _radius_factor(net.network, iteration)
-    net.to_pixels.set_weights([kernel, bias])
-    return net.network
+    if iteration.has_truth:
+        net.to_pixels.set_weights([np.eye(3) * unit_px, bias])
+        net.to_pixels.set_weights([np.diag([1, 1, radius_factor(net.network, iteration)]) * unit_px, bias])
+    return _supported(net.network, iteration)
+
+
+def _labels(iteration: Iteration) -> pd.DataFrame:
+    """With no truth, PoG's points stand in: those of every set at first, and later those of Set 3."""
+    from_pog = iteration.number == 1 and not iteration.has_truth
+    labels = (
+        seed_labels(iteration).dropna(subset="x").assign(**{SOURCE: "pog"}) if from_pog else iteration.recipe_labels()
+    )
+    return labels[~labels["sample_id"].isin(validation_rows(iteration)["sample_id"])]
 
 
 def _start(iteration: Iteration, table: pd.DataFrame) -> EyeNet:
-    teacher = round_of(iteration).teacher
-    known = iteration.rows[iteration.rows["x"].notna()]
-    with_face = iteration.recipe.has("face") and bool(has_inputs(known, ["face_place"]).any())
-    contexts = INPUTS["context"].make(known, ()) * iteration.recipe.has("context")
-    net = build_eye_net(contexts, with_face, symmetric=iteration.recipe.has("symmetry"))
-    if teacher is not None:
-        net.network.set_weights(load_network(teacher.model).get_weights())
-        return net
-    if iteration.recipe.has("pretraining"):
+    """From the teacher's weights; in the first round, from those of `--init` or of ImageNet."""
+    recipe, teacher, known = iteration.recipe, round_of(iteration).teacher, seed_labels(iteration).dropna(subset="x")
+    earlier = load_network(path) if (path := teacher.model if teacher else iteration.init) else None
+    third_stage = recipe.has("third_stage") and recipe.image_px >= _THIRD_STAGE_PX
+    own = Layout(recipe.image_px, third_stage, recipe.has("face") and bool(has_inputs(known, ["face_place"]).any()))
+    contexts = INPUTS["context"].make(known, ()) * recipe.has("context")
+    net = build_eye_net(Layout.of(earlier) if earlier else own, contexts, recipe.has("symmetry"), iteration.has_truth)
+    if earlier:
+        net.network.set_weights(earlier.get_weights())
+    elif recipe.has("pretraining"):
         path = RESNET_18.locate(iteration.weights)
         load_torch_weights(net.trunk, read_tensors(path), path)
-    labels = table[POINT].to_numpy()
-    net.to_pixels.set_weights([np.eye(3) * max(labels.std(axis=0).mean(), 1), np.append(np.median(labels, axis=0), 0)])
+    if not teacher:
+        labels = table[POINT].to_numpy()
+        unit_px = max(labels.std(axis=0).mean(), 1)
+        net.to_pixels.set_weights([np.eye(3) * unit_px, np.append(np.median(labels, axis=0), 0)])
     return net
 
 
-def _radius_factor(network: keras.Model, iteration: Iteration) -> float:
-    """What makes the radius hold 90% of the validation rows.
-
-    The final round has trained on those rows. It keeps the typical radius of its teacher, which had not.
-    """
-    teacher = round_of(iteration).teacher
-    if round_of(iteration).final and teacher is not None:
-        rows = iteration.rows[iteration.rows["split"] != "unseen"]
-        rows = rows.sample(min(len(rows), _ROWS_FOR_RADIUS), random_state=0)
-        calibrated: pd.Series = read_table(teacher.predictions).loc[rows.index, RADIUS]
-        return float(calibrated.median() / predict_points(network, rows)[RADIUS].median())
-    rows = validation_rows(iteration)
-    predicted = predict_points(network, rows)
-    ratios = np.linalg.norm(predicted[POINT] - rows[POINT], axis=1) / predicted[RADIUS].clip(lower=0.01)
-    typical = float(np.median(ratios))
-    return float(np.clip(np.quantile(ratios, COVERAGE), *np.multiply(_TAIL_LIMITS, typical)))
+def _supported(network: keras.Model, iteration: Iteration) -> keras.Model:
+    """The last round's network only if it is as good as the best before it, on labels that neither has trained on."""
+    plan, rows = round_of(iteration), validation_rows(iteration)
+    if not (plan.final and plan.best):
+        return network
+    own_px, best_px = mae_px(predict_points(network, rows), rows), mae_px(read_table(plan.best.predictions), rows)
+    if own_px <= best_px:
+        return network
+    say(f"  Iteration {plan.best.number} is better ({best_px:.1f} px against {own_px:.1f}), so the run ends with that.")
+    return load_network(plan.best.model)
