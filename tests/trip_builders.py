@@ -10,6 +10,7 @@ from dgaze_st.core.choices import Recentre, Thresholds
 from dgaze_st.core.screen import Screen
 from dgaze_st.core.tables import ANGLES, HEAD_POSE
 from dgaze_st.dataset.trips import Trip
+from dgaze_st.training.trained_model import TrainedModel
 from dgaze_st.trips.results import MeasuredTrip, Request
 from dgaze_st.trips.trip import code_trip
 
@@ -42,6 +43,11 @@ def request(**options):
     """What coding a measured trip reads; the rest is None."""
     nothing = {field.name: None for field in fields(Request) if field.default is MISSING}
     return Request(**nothing | {"thresholds": Thresholds(), "fov_deg": 65, "recentre": Recentre.AUTO} | options)
+
+
+def trained_model(calibration=None, warning=None, **data):
+    data = {"synthetic": False, "screen": [1920, 1080], "camera": {}} | data
+    return TrainedModel("model", None, data, [900, 500], 100, warning, calibration)
 
 
 def coded(*looks, zones=None, options=None, **script):

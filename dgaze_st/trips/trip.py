@@ -90,6 +90,8 @@ def code_trip(measured: MeasuredTrip, request: Request, zones: Zones | None = No
         tidy |= _segment_tables(timed, segments, on_road, thresholds, shared, zones is not None)
 
     notes = [*map(str, faults), *gaze.notes, *measured.notes, *(zones.notes if zones else [])]
+    if request.model and request.model.warning:
+        notes.insert(0, request.model.warning)
     if zones and request.areas is not None:
         notes.append("The areas of --areas were not used, as there are labelled zones.")
     summary = {"trip": trip.name, "driver": trip.driver, **measures}

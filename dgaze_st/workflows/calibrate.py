@@ -17,7 +17,7 @@ from dgaze_st.dataset.clips import Clip
 from dgaze_st.dataset.rerun import source_path
 from dgaze_st.dataset.sources import read_sources
 from dgaze_st.dataset.trip_sources import RecordingOptions, is_table
-from dgaze_st.gaze.calibration import Calibration, head_turn_deg
+from dgaze_st.gaze.calibration import HEAD_TURN, Calibration, head_turn_deg
 from dgaze_st.gaze.camera import camera_differences, describe_camera
 from dgaze_st.training.trained_model import (
     CALIBRATED_MODEL,
@@ -80,13 +80,15 @@ def calibrate(
         calibration = Calibration.fit(before, truth, trained.screen, trained.usual_mae_px, head_deg)
         if trained.data.get("other_camera") or camera_differences(trained.data, faces):
             calibration = replace(calibration, radius_factor=None)
+        # The ranges of gaze that the model has seen are in degrees that the calibration may have just shown wrong.
+        ranges = {name: each for name, each in trained.data.get("ranges", {}).items() if name in HEAD_TURN}
+        own = {"camera": describe_camera(faces), "ranges": ranges, "other_camera": calibration.radius_factor is None}
         record = {
             "name": f"{trained.name}, calibrated on {len(truth)} frame(s) of {clips[0].driver}",
             "calibration": asdict(calibration),
             "forward_px": trained.forward_px,
             "usual_mae_px": trained.usual_mae_px,
-            "data": trained.data
-            | {"camera": describe_camera(faces), "calibrated": True, "other_camera": calibration.radius_factor is None},
+            "data": trained.data | own | {"calibrated": True},
             "warning": trained.warning,
         }
         write_record(out / CALIBRATION_RECORD, CALIBRATION_FORMAT_VERSION, record)

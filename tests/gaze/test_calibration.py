@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from dgaze_st.core.screen import Screen
@@ -33,3 +34,21 @@ def test_many_frames_find_the_gain_despite_wrong_labels():
     truth[:8] = 0
     fitted = Calibration.fit(predicted, truth, Screen(), usual_mae_px=50)
     np.testing.assert_allclose(fitted(np.array([[200.0, 900]])), [[90, 1050]], atol=12)
+
+
+def test_a_persons_own_slope_on_the_heads_yaw_is_found_and_the_radius_shrinks():
+    rng = np.random.default_rng(0)
+    truth, head = rng.uniform((0, 0), (1920, 1080), (9, 2)), np.column_stack([np.linspace(-30, 30, 9), np.zeros(9)])
+    predicted = truth - (8, 0) * head + rng.normal(0, 20, truth.shape)
+    fitted = Calibration.fit(predicted, truth, Screen(), 80, head)
+    assert fitted.head_px_per_deg == pytest.approx((8, 0), abs=1)
+    rows = pd.DataFrame({"x": [760.0], "y": 540.0, "radius_px": 100.0, "head_yaw_deg": 25})
+    x, _, radius, _ = fitted.correct(rows, rows).iloc[0]
+    assert x == pytest.approx(960, abs=30)
+    assert 80 < radius < 100
+
+
+def test_nine_frames_mend_another_cameras_gain_of_a_half():
+    truth = np.array([(x, y) for x in (200.0, 960, 1720) for y in (100, 540, 980)])
+    predicted = truth / 2 + (700, 630) + np.random.default_rng(0).normal(0, 30, truth.shape)
+    assert abs(Calibration.fit(predicted, truth, Screen(), 80)(truth / 2 + (700, 630)) - truth).mean() < 70

@@ -1,11 +1,8 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pandas as pd
 import pytest
-from trip_builders import coded, request, scripted
+from trip_builders import coded, request, scripted, trained_model
 
-from dgaze_st.core.screen import Screen
 from dgaze_st.core.tables import ANGLES
 from dgaze_st.trips.forward import forward_direction
 from dgaze_st.trips.gaze import with_angles
@@ -14,9 +11,7 @@ from dgaze_st.trips.trip import code_trip
 from dgaze_st.vision.observation import FEATURES
 
 AHEAD = "road_centre"
-MODEL = SimpleNamespace(
-    name="model", screen=Screen(), forward_px=[900, 500], data={"synthetic": False, "camera": {}, "calibrated": True}
-)
+MODEL = trained_model(calibrated=True)
 
 
 def driving(seconds, by=(0, 0)):

@@ -1,16 +1,14 @@
 from itertools import product
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from trip_builders import coded, glances
+from trip_builders import coded, glances, trained_model
 
 from dgaze_st.core.choices import Thresholds
 from dgaze_st.core.errors import UserError
-from dgaze_st.core.screen import Screen
 from dgaze_st.trips.areas import read_areas
 from dgaze_st.trips.results import Zones
 from dgaze_st.trips.timing import cheapest_path, smooth
@@ -178,7 +176,7 @@ def test_learned_zones_are_the_areas_and_the_zone_road_sets_the_forward_directio
 
 
 def test_a_trained_models_zones_are_the_areas_and_a_turn_that_it_cannot_see_comes_from_the_angles():
-    model = SimpleNamespace(name="zones", screen=Screen(), data={"synthetic": False})
+    model = trained_model()
     zone = ["windscreen"] * 100 + ["radio"] + ["windscreen"] * 99 + ["radio"] * 25 + [None] * 25
     status = ["ok"] * 225 + ["head_turned"] * 25
     result = coded((AHEAD, 8), ("down", 1), ("left", 1), zone=zone, status=status, options={"model": model})

@@ -1,6 +1,7 @@
 """ST-GP+, and what users do with a trained run."""
 
 import json
+import shutil
 from dataclasses import replace
 
 import keras
@@ -12,10 +13,14 @@ from safetensors.numpy import save_file
 from builders import drawn, tiny, tiny_plus, write_video
 from dgaze_st.core.datasets import Dataset
 from dgaze_st.core.errors import UserError
+from dgaze_st.core.files import write_record
+from dgaze_st.core.runs import Run
 from dgaze_st.core.tables import read_table
+from dgaze_st.dataset.folds import folds_of_everyone, with_labelled_people
 from dgaze_st.dataset.prepare import prepare
 from dgaze_st.dataset.synthetic.cabin import Cabin, write_cabin
 from dgaze_st.methods import choose_recipe
+from dgaze_st.methods.plus import radius
 from dgaze_st.training.resnet import resnet_features, torch_weights
 from dgaze_st.vision.images import write_image
 from dgaze_st.workflows.apply import apply
@@ -41,7 +46,7 @@ def test_it_learns_on_a_rig_that_is_not_symmetric(plus_run):
     assert errors.iloc[-1] < 0.6 * median
 
 
-def test_validation_people_stay_out_until_the_last_round_and_calibrate_the_radius(plus_run, off_centre):
+def test_validation_people_stay_out_until_the_last_round_and_set_the_radius(plus_run, off_centre):
     first, last = (
         read_table(each.train).merge(off_centre.manifest[["sample_id", "driver"]])
         for each in plus_run.finished_iterations()
@@ -56,9 +61,59 @@ def test_validation_people_stay_out_until_the_last_round_and_calibrate_the_radiu
         abs(gaps).mean(axis=None), abs=0.01
     )
     shares = np.hypot(gaps["x"], gaps["y"]) / predicted["radius_px"]
-    assert (shares <= 1.01).mean() > 0.8
-    # The radius lies at the errors' 90th percentile, but from 2 to 2.9 times their median.
-    assert np.clip(shares.quantile(0.9), 2 * shares.median(), 2.9 * shares.median()) == pytest.approx(1, abs=0.01)
+    kernel = keras.saving.load_model(plus_run.iteration(1).model).get_layer("to_pixels").get_weights()[0]
+    factor = kernel[2, 2] / kernel[0, 0]
+    # One held-out person's own factor counts for a third, and the usual one for two thirds.
+    assert factor**3 == pytest.approx(factor * shares.quantile(0.9) * radius._USUAL_FACTOR**2, rel=0.01)
+
+
+def test_the_last_round_is_scored_on_labels_that_no_round_trained_on(plus_run, off_centre):
+    trained = pd.concat(read_table(each.train) for each in plus_run.finished_iterations())["sample_id"]
+    truth = off_centre.manifest.query("split == 'set3'").set_index("sample_id").drop(trained, errors="ignore")
+    first, last = (
+        abs(plus_run.predictions(n).set_index("sample_id").loc[truth.index, ["x", "y"]] - truth[["x", "y"]]).mean(
+            axis=None
+        )
+        for n in (1, 2)
+    )
+    assert json.loads(plus_run.iteration(2).validation.read_text())["mae_px"] == pytest.approx(last, abs=0.01)
+    assert last <= first
+    assert plus_run.warning() is None
+
+
+def test_a_last_round_that_is_worse_gives_way_to_the_best_before_it(plus_run, off_centre, tmp_path):
+    run = Run(shutil.copytree(plus_run.folder, tmp_path / "run"))
+    shutil.rmtree(run.iteration(2).folder)
+    labels = read_table(run.iteration(1).pseudo_labels)
+    labels.assign(x=0, y=0).to_csv(run.iteration(1).pseudo_labels, index=False)
+    record = run.record()
+    record["settings"] |= {"steps_per_epoch": 20, "labeled_weight": 0.0}
+    write_record(run.folder / "recipe.json", record.pop("format_version"), record)
+    train(tiny_plus(steps_per_epoch=20, batch_size=8, labeled_weight=0.0), off_centre, run.folder)
+    pd.testing.assert_frame_equal(run.predictions(2), run.predictions(1))
+
+
+def test_init_starts_from_an_earlier_run_that_never_saw_the_unseen(plus_run, off_centre, st_gp_run, tmp_path):
+    recipe = tiny_plus(iterations=1, image_px=24)
+    runs = [train(recipe, off_centre, tmp_path / name, init=init) for name, init in (("a", plus_run), ("b", None))]
+    started, scratch = (run.scores().query("split == 'unseen'")["mae_px"].item() for run in runs)
+    assert started < 0.6 * scratch
+    with pytest.raises(UserError, match="init is"):
+        train(recipe, off_centre, tmp_path / "a")
+    with pytest.raises(UserError, match="not from st-gp to st-gp-plus"):
+        train(recipe, off_centre, tmp_path / "c", init=st_gp_run)
+    with pytest.raises(UserError, match="who is unseen in this data set"):
+        train(recipe, folds_of_everyone(off_centre, 3, 0)[0], tmp_path / "c", init=plus_run)
+
+
+def test_with_no_labels_it_learns_from_pog_and_gives_no_radius(small_cabin, tmp_path):
+    dataset = with_labelled_people(Dataset.open(small_cabin / "dataset-with-landmarks"), 0, 0)
+    run = train(tiny_plus(fov=90), dataset, tmp_path / "run")
+    first, last = (read_table(each.train) for each in run.finished_iterations())
+    assert (set(first["label_source"]), set(first["split"])) == ({"pog"}, {"set1", "set2", "set3"})
+    assert (last["label_source"] == "pog").equals(last["split"] == "set3")
+    assert list(run.predictions()) == ["sample_id", "x", "y"]
+    assert run.record()["data"]["road_camera"] == {"focal_px": 960, "estimated": False}
 
 
 def test_a_finished_run_stays_finished(plus_run, off_centre):
@@ -91,7 +146,7 @@ def test_predict_keeps_the_tables_rows_in_order(plus_run, tmp_path):
     points = pd.read_csv(tmp_path / "points.csv")
     assert points[["image", "status"]].to_numpy().tolist() == [["0.png", "ok"], ["1.png", "no_face"], ["2.png", "ok"]]
     assert points["x"][0] > points["x"][2] + 200
-    assert list(points["radius_px"] > 0) == [True, False, True]
+    assert points["radius_px"].isna().all()  # The camera is another than the model's.
     with pytest.raises(UserError, match="exists already"):
         predict(table, plus_run.folder, table)
 
@@ -110,7 +165,7 @@ def test_calibrating_fits_the_model_to_a_driver_in_another_seat(plus_run, tmp_pa
     assert after < 0.8 * before
     assert not summary["recentred"]
     assert "calibrated on 9 frame(s)" in summary["gaze_from"]
-    assert (pd.read_csv(tmp_path / "fitted/frames.csv")["radius_px"] > 0).all()
+    assert pd.read_csv(tmp_path / "fitted/frames.csv")["radius_px"].isna().all()
 
 
 def test_calibrating_any_run_from_one_labelled_moment(st_gp_run, squares, tmp_path):

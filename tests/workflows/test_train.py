@@ -17,6 +17,8 @@ from dgaze_st.dataset.prepare import prepare
 from dgaze_st.evaluation.report import report
 from dgaze_st.methods import choose_recipe
 from dgaze_st.training import fitting
+from dgaze_st.training.fitting import write_history_of_one_fit
+from dgaze_st.workflows.predict import predict
 from dgaze_st.workflows.train import iterations, train, train_each
 
 
@@ -277,3 +279,28 @@ def test_a_run_from_before_the_batch_norm_setting_goes_on_without_it(squares, tm
     for _ in range(2):
         train(recipe, squares, old.folder, iterations=2)
     assert (len(old.finished_iterations()), old.record()["settings"]["reestimate_batch_norms"]) == (2, None)
+
+
+def constant_model(x, y):
+    """A recipe whose network answers one point, whatever it sees."""
+
+    def learn(iteration):
+        table = iteration.training_table(iteration.recipe_labels())
+        write_history_of_one_fit(iteration.files, table[["x", "y"]].to_numpy(), np.array([[x, y]]))
+        last = keras.layers.Dense(2, kernel_initializer="zeros", bias_initializer=keras.initializers.Constant([x, y]))
+        return keras.Sequential([keras.Input((8, 8, 3), name="face"), keras.layers.Flatten(), last])
+
+    return replace(tiny("st-gp", iterations=1), learn=learn)
+
+
+def test_points_far_off_the_screen_stop_the_run(squares, tmp_path):
+    with pytest.raises(UserError, match="diverged in iteration 1: 100% of its points lie far off"):
+        train(constant_model(4000, 540), squares, tmp_path)
+    assert not list(tmp_path.rglob("pseudo_labels.csv"))
+
+
+def test_a_model_no_better_than_the_median_is_marked_and_predict_says_it_first(squares, tmp_path, capsys):
+    run = train(constant_model(1900, 20), squares, tmp_path / "run")
+    assert "no better than" in capsys.readouterr().out.splitlines()[-1]
+    predict(squares.folder.parent / "source/table.csv", run, tmp_path / "points.csv")
+    assert capsys.readouterr().out.startswith("Warning: This model is no better than")

@@ -9,7 +9,7 @@ from dgaze_st.training.iteration import Iteration
 from dgaze_st.training.prediction import predict_points
 
 COVERAGE = 0.9
-_USUAL_FACTOR = 2.0
+_USUAL_FACTOR = 2.4
 """What holds 90% for new people of the Columbia eyes."""
 _USUAL_FACTOR_PEOPLE = 2
 """It counts as this many held-out people: one person's own factor is often a third off."""
