@@ -26,6 +26,8 @@ DRIVER_COUNT, UNSEEN_COUNT, CLIP_FRAMES, TRIP_S = 20, 5, 15, 31
 PLUS, CONTROL = "st-gp-plus", "st-gp-plus-labels-only"
 _JOBS = {(PLUS,): 60, ("st-gp", "st-gp-ns"): 90, (CONTROL,): 30, ("ws-gp",): 20}
 """The runs that one process trains together, and roughly their seconds."""
+_SWAY = 0.4
+"""Without landmarks the networks are not told the head's pose, so its chance movements are error that none can mend."""
 _WORKER_BYTES = 2e9
 _MARKER = "SYNTHETIC.txt"
 _NOTICE = "The data here is SYNTHETIC: drawn drivers. It shows how the methods work, not how well they do on DGAZE."
@@ -86,7 +88,7 @@ def demo(
 
 def few_labels_dataset(out: Path, seed: int) -> Dataset:
     """Split by driver, so that Set 3 has the labels of a few people, and Sets 1 and 2 the frames of others."""
-    source = write_cabin(out / "cabin", Cabin(DRIVER_COUNT, frames=CLIP_FRAMES, seed=seed))
+    source = write_cabin(out / "cabin", Cabin(DRIVER_COUNT, frames=CLIP_FRAMES, seed=seed, sway=_SWAY))
     unseen = DRIVERS[:DRIVER_COUNT][-UNSEEN_COUNT:]
     return prepare(source, out / "dataset", unseen=unseen, split_by=SplitBy.DRIVER, seed=seed, landmarks=False)
 

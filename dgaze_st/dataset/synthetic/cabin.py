@@ -37,6 +37,8 @@ class Cabin:
     off_centre_px: float = 0
     """How far to the image's right the drivers sit. They then face the road at an angle to the camera."""
     seed: int = 0
+    sway: float = 1
+    """Scales the head's movements that have nothing to do with the gaze. At 1 they are about 2.5 degrees."""
 
 
 def gaze_at(points_px: np.ndarray) -> np.ndarray:
@@ -61,14 +63,14 @@ def write_cabin(folder: PathLike, cabin: Cabin) -> Path:
     root = folder / _ROOT
     with claim_folder(folder, _RECORD):
         if is_drawn(folder):
-            refuse_other_settings(folder, json.loads((folder / _RECORD).read_bytes()), asdict(cabin))
+            refuse_other_settings(folder, {"sway": 1} | json.loads((folder / _RECORD).read_bytes()), asdict(cabin))
             return folder
         write_record(folder / _RECORD, 1, asdict(cabin))
         rng = np.random.default_rng(cabin.seed)
         targets = {number: _write_road(root / "road_view", number, cabin.frames, rng) for number in cabin.clips}
         with progress("Drawing drivers", cabin.drivers, "driver") as bar:
             for name in DRIVERS[: cabin.drivers]:
-                _write_driver(root / name, targets, cabin.off_centre_px, rng)
+                _write_driver(root / name, targets, cabin, rng)
                 bar.update()
         write_text(root / SYNTHETIC_MARKER, "Drawn by dgaze_st in DGAZE's layout. This is not DGAZE.\n")
     return folder
@@ -89,8 +91,8 @@ def _write_road(folder: Path, number: int, frames: int, rng: np.random.Generator
     return centres
 
 
-def _write_driver(folder: Path, targets: dict[int, np.ndarray], off_centre_px: float, rng: np.random.Generator) -> None:
-    driver = Driver.random(rng, off_centre_px)
+def _write_driver(folder: Path, targets: dict[int, np.ndarray], cabin: Cabin, rng: np.random.Generator) -> None:
+    driver = Driver.random(rng, cabin.off_centre_px)
     ahead_deg = driver.ahead_deg
     bias_deg = rng.normal(0, ESTIMATOR_BIAS_DEG, 2)
     drop_rates = []
@@ -102,7 +104,7 @@ def _write_driver(folder: Path, targets: dict[int, np.ndarray], off_centre_px: f
         seen = np.interp(range(frames), driver_frames, road_frames).round().astype(int)
         gaze_deg = gaze_at(DGAZE_SCREEN.clamp(centres[seen]))
         sway_deg = rng.normal(0, 2.5, 3) + rng.normal(0, 0.4, (frames, 3)).cumsum(axis=0)
-        head_deg = sway_deg + np.pad(ahead_deg + driver.head_share * gaze_deg, ((0, 0), (0, 1)))
+        head_deg = cabin.sway * sway_deg + np.pad(ahead_deg + driver.head_share * gaze_deg, ((0, 0), (0, 1)))
         light = rng.uniform(0.85, 1.1)
         video = folder / "driver_view" / f"sample{number}.avi"
         with video_writer(video, RATE_HZ) as write:
