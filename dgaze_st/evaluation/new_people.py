@@ -39,7 +39,7 @@ def fold_scores(folds: Sequence[tuple[str, Run, Dataset]]) -> pd.DataFrame:
         for name, run, data in folds
     }
     if len(parts) > 1:
-        parts["all"] = tuple(pd.concat(each, ignore_index=True) for each in zip(*parts.values(), strict=True))  # type: ignore[assignment]
+        parts["all"] = tuple(pd.concat(each, ignore_index=True) for each in zip(*parts.values(), strict=True))
     return pd.DataFrame({"fold": name, **_scores(*tables)} for name, tables in parts.items()).dropna(axis=1, how="all")
 
 

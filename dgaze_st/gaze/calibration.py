@@ -15,21 +15,19 @@ HEAD_TURN = ["head_yaw_deg", "head_pitch_deg"]
 """In the order of the axes that they move."""
 
 # Sizes are in units of the model's usual MAE. Each prior maps a standard deviation to how often it holds.
-_OFFSET_PRIOR = {0.03: 0.4, 0.5: 0.59, 5.0: 0.01}
+_OFFSET_PRIOR = {0.03: 0.2, 0.8: 0.797, 6.0: 0.003}
 """A driver's offset is mostly small, but a camera may have been moved."""
-_GAIN_PRIOR = {0.02: 0.6, 0.15: 0.38, 0.6: 0.02}
+_GAIN_PRIOR = {0.01: 0.5, 0.09: 0.497, 0.6: 0.003}
 _HEAD_PRIOR = {0.002: 0.3, 0.035: 0.7}
 """For a degree. How deep a person's eyes lie decides how far a turn of the head seems to move them."""
-_NOISE_SCALES = (0.1, 0.25, 0.5, 1.0, 2.0)
-_NOISE_DEGREES_OF_FREEDOM = 3
+_NOISE_PRIOR = {0.1: 0.2, 0.3: 0.2, 0.7: 0.25, 1.5: 0.25, 3.5: 0.1}
+_NOISE_DEGREES_OF_FREEDOM = 2
 """Student's t: a slipped landmark or a wrong label is then not taken for an offset."""
 _PASSES = 20
 _PERSONAL_SHARE = 0.3
 """Of a new person's squared error, the part that a perfect calibration takes away."""
 _USUAL_MAE_SHARE = 0.06
 """Of the screen's width, where there is no such score."""
-_OTHER_CAMERA = 2.0
-"""Errors this many times the usual show that the model's radius does not hold for these pictures."""
 
 
 @dataclass(frozen=True)
@@ -73,13 +71,12 @@ class Calibration:
         errors = (truth_px - predicted_px) / usual_mae_px
         fits = np.array([_regress(terms[:, axis], errors[:, axis]) for axis in (0, 1)])
         offset_px, stretch, slope = fits.T * [[usual_mae_px], [1], [usual_mae_px]]
-        left = np.median(abs(errors - (terms * fits).sum(axis=2)).mean(axis=1))
         learned = len(errors) / (len(errors) + terms.shape[2] / _PERSONAL_SHARE)
         return cls(
             tuple((1 + stretch).tolist()),
             tuple((offset_px - stretch * centre - slope * usual_head_deg).tolist()),
             tuple(slope.tolist()),
-            round((1 - _PERSONAL_SHARE * learned) ** 0.5, 3) if left < _OTHER_CAMERA else None,
+            round((1 - _PERSONAL_SHARE * learned) ** 0.5, 3),
         )
 
 
@@ -95,11 +92,11 @@ def usual_mae_px(scores: pd.DataFrame, screen: Screen) -> float:
 
 
 def _regress(terms: np.ndarray, errors: np.ndarray) -> np.ndarray:
-    """The posterior mean of the terms' weights.
+    """The terms' weights, as about their posterior median, which is what minimises an MAE.
 
     Each choice of priors and noise gets a variational fit (Tipping and Lawrence, 2005), and counts by its evidence.
     """
-    priors = (_OFFSET_PRIOR, _GAIN_PRIOR, _HEAD_PRIOR, dict.fromkeys(_NOISE_SCALES, 1))
+    priors = (_OFFSET_PRIOR, _GAIN_PRIOR, _HEAD_PRIOR, _NOISE_PRIOR)
     choices = np.array(list(product(*(prior.items() for prior in priors))))
     variances, noise, log_chances = choices[:, :3, 0] ** 2, choices[:, 3:, 0] ** 2, np.log(choices[..., 1]).sum(axis=1)
     freedom, misfits = _NOISE_DEGREES_OF_FREEDOM, np.ones((len(choices), len(errors)))
@@ -110,4 +107,5 @@ def _regress(terms: np.ndarray, errors: np.ndarray) -> np.ndarray:
         misfits = ((errors - means @ terms.T) ** 2 + (terms @ covariances * terms).sum(axis=2)) / noise
     fit = -(np.log(noise) + (freedom + 1) * np.log1p(misfits / freedom)).sum(axis=1)
     moved = (means**2 + covariances.diagonal(axis1=1, axis2=2)) / variances + np.log(variances)
-    return softmax(log_chances + (fit - moved.sum(axis=1) + np.linalg.slogdet(covariances)[1]) / 2) @ means
+    chances = softmax(log_chances + (fit - moved.sum(axis=1) + np.linalg.slogdet(covariances)[1]) / 2)
+    return np.quantile(means, 0.5, axis=0, weights=chances, method="inverted_cdf")

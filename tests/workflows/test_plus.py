@@ -20,7 +20,6 @@ from dgaze_st.dataset.folds import folds_of_everyone, with_labelled_people
 from dgaze_st.dataset.prepare import prepare
 from dgaze_st.dataset.synthetic.cabin import Cabin, write_cabin
 from dgaze_st.methods import choose_recipe
-from dgaze_st.methods.plus import radius
 from dgaze_st.training.resnet import resnet_features, torch_weights
 from dgaze_st.vision.images import write_image
 from dgaze_st.workflows.apply import apply
@@ -63,8 +62,9 @@ def test_validation_people_stay_out_until_the_last_round_and_set_the_radius(plus
     shares = np.hypot(gaps["x"], gaps["y"]) / predicted["radius_px"]
     kernel = keras.saving.load_model(plus_run.iteration(1).model).get_layer("to_pixels").get_weights()[0]
     factor = kernel[2, 2] / kernel[0, 0]
-    # One held-out person's own factor counts for a third, and the usual one for two thirds.
-    assert factor**3 == pytest.approx(factor * shares.quantile(0.9) * radius._USUAL_FACTOR**2, rel=0.01)
+    # One held-out person's own factor counts for a ninth beside the usual one, but is moved by 1.6 times at most.
+    own = factor * shares.quantile(0.9)
+    assert factor == pytest.approx(np.clip((own * 2.6**8) ** (1 / 9), own / 1.6, own * 1.6), rel=0.01)
 
 
 def test_the_last_round_is_scored_on_labels_that_no_round_trained_on(plus_run, off_centre):

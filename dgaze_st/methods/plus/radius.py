@@ -9,10 +9,12 @@ from dgaze_st.training.iteration import Iteration
 from dgaze_st.training.prediction import predict_points
 
 COVERAGE = 0.9
-_USUAL_FACTOR = 2.4
+_USUAL_FACTOR = 2.6
 """What holds 90% for new people of the Columbia eyes."""
-_USUAL_FACTOR_PEOPLE = 2
+_USUAL_FACTOR_PEOPLE = 8
 """It counts as this many held-out people: one person's own factor is often a third off."""
+_LARGEST_PULL = 1.6
+"""A measured factor that lies further from it than this shows data of another kind."""
 _SAMPLE_ROWS = 500
 
 
@@ -34,5 +36,5 @@ def radius_factor(network: keras.Model, iteration: Iteration) -> float:
     if not holds_out_people(iteration):  # Blocks of time know nothing of other people.
         return measured if iteration.rows["driver"].nunique() == 1 else max(measured, _USUAL_FACTOR)
     people = rows["driver"].nunique()
-    trust = people / (people + _USUAL_FACTOR_PEOPLE)
-    return float(measured**trust * _USUAL_FACTOR ** (1 - trust))
+    pull = (_USUAL_FACTOR / measured) ** (_USUAL_FACTOR_PEOPLE / (people + _USUAL_FACTOR_PEOPLE))
+    return measured * float(np.clip(pull, 1 / _LARGEST_PULL, _LARGEST_PULL))

@@ -29,6 +29,8 @@ Tensor = Any
 _EYE_LOSS_WEIGHT = 0.5
 _FINE_TUNING_RATE = 0.5
 """Of the recipe's learning rate, for a network that has learned gaze already."""
+_POG_WEIGHT, _POG_STRETCH = 0.2, 0.3
+"""PoG's points count for less than the truth. They rest on the lids' shape, whose errors are not to be copied."""
 _SETTLING_STEPS = 50
 """After fewer, as in a trial run, the batch norms still hold their first statistics, and the points are absurd."""
 _THIRD_STAGE_PX = 64
@@ -42,12 +44,14 @@ def learn_eye_net(iteration: Iteration) -> keras.Model:
     unit_px, shapes = float(kernel[0, 0]), input_shapes(net.network)
     targets = ((table[POINT].to_numpy() - bias[:2]) / unit_px).astype(np.float32)
     seeds = table[SOURCE].isin(["truth", "pog"])
-    shares = np.where(seeds, recipe.labeled_weight, recipe.unlabeled_weight)
+    seed_weight = recipe.labeled_weight * (1 if iteration.has_truth else _POG_WEIGHT)
+    shares = np.where(seeds, seed_weight, recipe.unlabeled_weight)
     chances = (shares / seeds.groupby(seeds).transform("size")).cumsum().to_numpy()
     crops = table[["face", "left_eye", "right_eye"]].astype(object)
     contexts = network_inputs({"context": shapes.pop("context")}, table)["context"]
     _, height, width, _ = shapes.pop("eyes")
-    augmentation = STRONG if recipe.has("strong_augmentation") else MILD
+    strong = STRONG if iteration.has_truth else replace(STRONG, stretch=_POG_STRETCH)
+    augmentation = strong if recipe.has("strong_augmentation") else MILD
 
     def batches() -> Iterator[tuple[dict[str, np.ndarray], np.ndarray]]:
         rng = seeded_rng()

@@ -52,7 +52,7 @@ def hold_out(rows: pd.DataFrame, share: float, seed: int) -> pd.Series:
         shuffled = shuffled[shuffled <= 2 * share * len(labelled)]  # Nobody who has most of the labels.
         wanted = np.abs(shuffled.cumsum().to_numpy() - share * len(labelled)).argmin() + 1
         return rows["driver"].isin(shuffled.index[:wanted])
-    return pd.Series(rows.index.isin(_blocks(labelled, round(1 / share), rng.integers(2) * 2 + 1)), rows.index)
+    return pd.Series(rows.index.isin(_blocks(labelled, round(1 / share), int(rng.integers(2)) * 2 + 1)), rows.index)
 
 
 def _blocks(rows: pd.DataFrame, every: int, first: int) -> pd.Index:
