@@ -62,7 +62,7 @@ def beyond_training(
     beyond = np.zeros(len(frames), bool)
     for name, (low, high) in data.get("ranges", {}).items():
         if name in ANGLES:
-            values, margin = direction_deg[:, ANGLES.index(name)], uncertainty_deg
+            values, margin = direction_deg[:, ANGLES.index(name)], 2 * uncertainty_deg
         else:
             values, margin = frames.get(AS_FED + name, frames[name]).to_numpy(), np.array(_HEAD_MARGIN_DEG)
         beyond |= (values < low - margin) | (values > high + margin)

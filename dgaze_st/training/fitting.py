@@ -21,7 +21,7 @@ from dgaze_st.training.recipe import Schedule
 _MOMENTUM = 0.9
 _SGD_DECAY = 1e-4
 _ADAMW_DECAY = 0.05
-_WARM_UP_SHARE = 0.05
+_WARM_UP_SHARE, _FEWEST_WARM_UP_STEPS = 0.05, 10
 _BATCHES_FOR_STATISTICS, _NUMBERS_AT_ONCE = 40, 1_200_000
 
 
@@ -73,9 +73,9 @@ def build_optimizer(
         add_weight_decay(model, _SGD_DECAY * loss_scale)
         return keras.optimizers.SGD(schedule.learning_rate / loss_scale, _MOMENTUM)
     steps = schedule.epochs * schedule.steps(rows)
-    warm_up = int(_WARM_UP_SHARE * steps)
+    warm_up = max(int(_WARM_UP_SHARE * steps), _FEWEST_WARM_UP_STEPS)
     rates = keras.optimizers.schedules.CosineDecay(
-        0.0, steps - warm_up, warmup_target=schedule.learning_rate, warmup_steps=warm_up
+        0.0, max(steps - warm_up, 1), warmup_target=schedule.learning_rate, warmup_steps=warm_up
     )
     return keras.optimizers.AdamW(rates, weight_decay=_ADAMW_DECAY)
 

@@ -52,7 +52,7 @@ def test_recentring_never_undoes_a_calibration():
 def test_beyond_the_training_data_the_angles_take_over():
     model = trained_model(camera=HERE, ranges={"head_yaw_deg": [-5, 5], "yaw_deg": [-4, 4]})
     head = np.repeat([0, 20], (275, 25))
-    looks = [(AHEAD, 9), ((0, 5), 1), ((0, 9), 1), ((0, 3), 1)]
+    looks = [(AHEAD, 9), ((0, 7), 1), ((0, 9), 1), ((0, 3), 1)]
     options = {"model": model, "fov_deg": 90}
     result = coded(*looks, x=900.0, y=500.0, radius_px=50.0, head_yaw_deg=head, options=options, **PLACE)
     found = result.frames.loc[[237, 262, 287]]

@@ -1,4 +1,6 @@
 import errno
+import json
+import shutil
 from dataclasses import replace
 
 import av
@@ -160,10 +162,15 @@ def test_a_model_sees_in_apply_what_it_saw_in_training(cabin_run, small_cabin, t
     manifest = read_table(small_cabin / "dataset/manifest.csv").query("split != 'unseen' and clip == 'sample10'")
     clip = manifest[manifest["driver"] == manifest["driver"].iloc[0]][["sample_id", "driver", "frame"]]
     path = small_cabin / "cabin/dataset_download" / clip["driver"].iloc[0] / "driver_view/sample10.avi"
-    assert not apply(path, tmp_path, model=cabin_run.folder)["recentred"].item()
+    run, record = shutil.copytree(cabin_run.folder, tmp_path / "run"), cabin_run.record()
+    record["data"]["ranges"] = {}  # Beyond the range of its few labels, the angles would take over.
+    (run / "recipe.json").write_text(json.dumps(record))
+    assert not apply(path, tmp_path / "out", model=run)["recentred"].item()
     trained = clip.merge(read_table(cabin_run.iteration(1).predictions))
     assert np.ptp(trained["x"]) > 0.2
-    np.testing.assert_allclose(frames_in(tmp_path).loc[trained["frame"], ["x", "y"]], trained[["x", "y"]], atol=0.1)
+    np.testing.assert_allclose(
+        frames_in(tmp_path / "out").loc[trained["frame"], ["x", "y"]], trained[["x", "y"]], atol=0.1
+    )
 
 
 def test_another_camera_is_recentred_and_a_look_beyond_the_road_comes_from_the_angles(cabin_run, tmp_path):

@@ -275,7 +275,7 @@ def test_a_run_from_before_the_batch_norm_setting_goes_on_without_it(squares, tm
     assert not old.predictions().equals(train(recipe, squares, tmp_path / "new").predictions())
     record = old.record()
     del record["settings"]["reestimate_batch_norms"]
-    (old.folder / "recipe.json").write_text(json.dumps(record))
+    (old.folder / "recipe.json").write_text(json.dumps(record | {"begun_in_format": 1}))
     for _ in range(2):
         train(recipe, squares, old.folder, iterations=2)
     assert (len(old.finished_iterations()), old.record()["settings"]["reestimate_batch_norms"]) == (2, None)
