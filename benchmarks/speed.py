@@ -32,7 +32,7 @@ from dgaze_st.dataset.synthetic.trip import write_trip
 from dgaze_st.methods import choose_recipe
 from dgaze_st.vision.images import write_image
 from dgaze_st.vision.video import Video
-from dgaze_st.workflows.demo import synthetic_dataset
+from dgaze_st.workflows.synthetic import synthetic_dataset
 from dgaze_st.workflows.train import train
 
 _FACES = ["apply", "prepare", "photos", "overlay", "empty-seat"]
@@ -68,7 +68,7 @@ def main(
                 return model
             write_cabin(scratch / "cabin", Cabin())
             crops = prepare(scratch / "cabin", scratch / "mesh", faces="mesh").folder
-            return train(choose_recipe("st-gp-plus", "demo"), crops, scratch / "model").folder
+            return train(choose_recipe("st-gp-plus", "demo", image_px=48, steps=150), crops, scratch / "model").folder
 
         def view() -> Path:
             return write_at_size(road or drawn().with_name("road.mp4"), scratch / "road.mp4", ROAD_PX, frames)

@@ -18,7 +18,7 @@ from dgaze_st.evaluation.scoring import score_run
 from dgaze_st.methods import choose_recipe
 from dgaze_st.training.inputs import hide_truth
 from dgaze_st.training.iteration import Iteration
-from dgaze_st.workflows.demo import synthetic_dataset
+from dgaze_st.workflows.synthetic import synthetic_dataset
 
 DGAZE_ROWS = 227_178
 _POG = Path(__file__).parents[1] / "experiments" / "pog.py"

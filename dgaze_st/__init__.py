@@ -59,7 +59,7 @@ _NAMES_BY_MODULE = {
     "gaze.pog_labels": ["pog_labels"],
     "core.console": ["load_keras"],
     # Looking at data and results.
-    "workflows.demo": ["synthetic_dataset"],
+    "workflows.synthetic": ["synthetic_dataset"],
     "dataset.synthetic.trip": ["write_trip"],
     "dataset.contact_sheet": ["contact_sheet"],
     "evaluation.errors": ["errors_by_split"],

@@ -5,8 +5,8 @@ from pathlib import Path
 from dgaze_st.cli import options, training_options
 from dgaze_st.cli.running import run_script
 from dgaze_st.core.choices import Forward
-from dgaze_st.workflows.demo import dataset_or_synthetic
 from dgaze_st.workflows.pog import run_pog
+from dgaze_st.workflows.synthetic import dataset_or_synthetic
 
 
 def main(

@@ -11,7 +11,7 @@ from builders import crop_table, tiny
 from dgaze_st.dataset.prepare import prepare
 from dgaze_st.dataset.synthetic.cabin import Cabin
 from dgaze_st.vision.face_models import ENVIRONMENT_VARIABLE, face_model
-from dgaze_st.workflows.demo import synthetic_dataset
+from dgaze_st.workflows.synthetic import synthetic_dataset
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")

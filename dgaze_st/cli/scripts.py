@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 def script_inputs(dataset: Path | None, preset: str | None, landmarks: bool = False) -> tuple[Path, str | None]:
     """With no data set named, a script runs on the synthetic cabin at the demo's sizes."""
-    from dgaze_st.workflows.demo import dataset_or_synthetic
+    from dgaze_st.workflows.synthetic import dataset_or_synthetic
 
     return (dataset, preset) if dataset else (dataset_or_synthetic(None, landmarks).folder, preset or "demo")
 

@@ -22,8 +22,8 @@ Shape = tuple[int, ...]
 
 _PLACE = ["face_x", "face_y", "face_side", "image_width", "image_height"]
 _POINTS = ["left_pupil_x", "left_pupil_y", "right_pupil_x", "right_pupil_y", "nose_x", "nose_y"]
-_SMALL_FACE_PIXELS, _CACHED_FACES = 48 * 48, 10_000
-"""70 MB at most."""
+_SMALL_FACE_PIXELS, _CACHED_FACES = 48 * 48, 20_000
+"""140 MB at most."""
 
 
 @dataclass(frozen=True)
@@ -51,16 +51,16 @@ def load_faces(crops: Sequence[Crop] | np.ndarray, size: tuple[int, int]) -> np.
     return faces
 
 
-def _resized(crop: Crop, size: tuple[int, int]) -> np.ndarray:
+def _resized(crop: Crop, size: tuple[int, int], in_grey: bool = False) -> np.ndarray:
     """Small faces are kept in memory: decoding them again would take a quarter of a small network's step."""
     if isinstance(crop, str) and size[0] * size[1] <= _SMALL_FACE_PIXELS and Path(crop).is_file():
-        return _cached(crop, Path(crop).stat().st_ctime_ns, size)
-    return resize(image_of(crop), size)
+        return _cached(crop, Path(crop).stat().st_ctime_ns, size, in_grey)
+    return resize(grey(image_of(crop)) if in_grey else image_of(crop), size)
 
 
 @lru_cache(_CACHED_FACES)
-def _cached(path: str, _changed_ns: int, size: tuple[int, int]) -> np.ndarray:
-    return resize(read_image(path), size)
+def _cached(path: str, _changed_ns: int, size: tuple[int, int], in_grey: bool) -> np.ndarray:
+    return _resized(read_image(path), size, in_grey)
 
 
 def normalise(images: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
@@ -128,14 +128,8 @@ def _eyes(rows: pd.DataFrame, shape: Shape) -> np.ndarray:
 
 
 def _small_face(rows: pd.DataFrame, shape: Shape) -> np.ndarray:
-    size = (shape[1], shape[0])
-    faces = [_read_small(crop, size) if isinstance(crop, str) else resize(grey(crop), size) for crop in rows["face"]]
+    faces = [_resized(crop, (shape[1], shape[0]), in_grey=True) for crop in rows["face"]]
     return standardise(np.array(faces, np.float32))[..., None]
-
-
-@lru_cache(50_000)
-def _read_small(path: str, size: tuple[int, int]) -> np.ndarray:
-    return resize(grey(read_image(path)), size)
 
 
 def _context(rows: pd.DataFrame, shape: Shape) -> np.ndarray:

@@ -8,53 +8,27 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from dgaze_st.core.choices import Faces, SplitBy
+from dgaze_st.core.choices import SplitBy
 from dgaze_st.core.console import duration_text, say
-from dgaze_st.core.datasets import MANIFEST, Dataset
+from dgaze_st.core.datasets import Dataset
 from dgaze_st.core.errors import UserError, check_seed
 from dgaze_st.core.files import SIGNATURE, PathLike, write_text
 from dgaze_st.core.folders import claim_folder
 from dgaze_st.core.runs import Run
 from dgaze_st.core.workers import Workers
 from dgaze_st.dataset.prepare import prepare
-from dgaze_st.dataset.synthetic.cabin import DRIVERS, Cabin, is_drawn, write_cabin
+from dgaze_st.dataset.synthetic.cabin import DRIVERS, Cabin, write_cabin
 from dgaze_st.dataset.synthetic.trip import write_trip
-from dgaze_st.vision.face_models import face_model
 
-SYNTHETIC_FOLDER = Path("runs/synthetic")
 DRIVER_COUNT, UNSEEN_COUNT, CLIP_FRAMES, TRIP_S = 20, 5, 15, 31
 PLUS, CONTROL = "st-gp-plus", "st-gp-plus-labels-only"
-_JOBS = {(PLUS,): 60, ("st-gp", "st-gp-ns"): 90, (CONTROL,): 30, ("ws-gp",): 20}
+_JOBS = {("st-gp", "st-gp-ns"): 100, (PLUS,): 60, (CONTROL,): 40, ("ws-gp",): 35}
 """The runs that one process trains together, and roughly their seconds."""
 _SWAY = 0.4
-"""Without landmarks the networks are not told the head's pose, so its chance movements are error that none can mend."""
+"""Without landmarks there is no head pose, and the head's chance movements would hide what is learned."""
 _WORKER_BYTES = 2e9
 _MARKER = "SYNTHETIC.txt"
 _NOTICE = "The data here is SYNTHETIC: drawn drivers. It shows how the methods work, not how well they do on DGAZE."
-
-
-def synthetic_dataset(
-    folder: PathLike = SYNTHETIC_FOLDER, cabin: Cabin | None = None, landmarks: bool = False
-) -> Dataset:
-    """Draw and prepare the synthetic cabin, or open what `folder` has of it. Only `landmarks` needs a model file."""
-    source, out = Path(folder) / "cabin", Path(folder) / ("dataset-with-landmarks" if landmarks else "dataset")
-    if cabin is None and (out / MANIFEST).exists():
-        return Dataset.open(out)
-    if cabin is not None or not is_drawn(source):
-        write_cabin(source, cabin or Cabin())
-    return prepare(
-        source,
-        out,
-        landmarks=landmarks,
-        models=face_model(Faces.DLIB).files[0] if landmarks else None,
-    )
-
-
-def dataset_or_synthetic(folder: PathLike | None, landmarks: bool = False) -> Dataset:
-    if folder is not None:
-        return Dataset.open(folder)
-    say(f"No data set was named, so the synthetic cabin in {SYNTHETIC_FOLDER} is used.")
-    return synthetic_dataset(landmarks=landmarks)
 
 
 def demo(
@@ -94,7 +68,7 @@ def few_labels_dataset(out: Path, seed: int) -> Dataset:
 
 
 def _run_job(out: Path, seed: int, sizes: dict[str, Any], names: tuple[str, ...]) -> None:
-    from dgaze_st.methods import choose_recipe  # Late: the synthetic data alone needs no Keras.
+    from dgaze_st.methods import choose_recipe  # Late: the first picture need not wait for Keras.
     from dgaze_st.workflows.train import train_each
 
     control = choose_recipe(PLUS, "demo", without=["unlabelled"], **sizes)
@@ -106,11 +80,11 @@ def _run_job(out: Path, seed: int, sizes: dict[str, Any], names: tuple[str, ...]
         say(f"    {name}: {', '.join(f'{each:.0f}' for each in errors_px)}")
     if PLUS in names:
         with _logged(out, "apply"):
-            _code_trip(out, seed)
+            _draw_and_code_trip(out, seed)
         say(f"    A new driver's trip, coded with that model: {out.name}/trip/overlay.mp4")
 
 
-def _code_trip(out: Path, seed: int) -> None:
+def _draw_and_code_trip(out: Path, seed: int) -> None:
     """The landmark models would be a download, so the trip brings simulated angles, as the data set does."""
     from dgaze_st.workflows.apply import apply
 

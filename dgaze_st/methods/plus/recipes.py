@@ -17,11 +17,11 @@ PRESETS: dict[str, dict[str, Any]] = {
     "quick": {"iterations": 2, "epochs": 2, "steps_per_epoch": 200, "image_px": 48, "learning_rate": 0.01},
     "demo": {
         "iterations": 2,
-        "epochs": 3,
-        "steps_per_epoch": 100,
+        "epochs": 2,
+        "steps_per_epoch": 300,
         "batch_size": 16,
-        "image_px": 48,
-        "learning_rate": 0.015,
+        "image_px": 24,
+        "learning_rate": 0.005,
         "without": ("pretraining",),
     },
 }

@@ -18,7 +18,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "thesis": {},
     "quick": {"iterations": 3, "epochs": 20, "steps_per_epoch": 200, "image_px": 45, "keep_aspect": True},
     "demo": {
-        "iterations": 3,
+        "iterations": 2,
         "epochs": 10,
         "steps_per_epoch": 110,
         "image_px": 24,
