@@ -21,7 +21,7 @@ from dgaze_st.workflows.predict import predict
 
 RATE_HZ, DRIVER_PX, ROAD_PX = 25, (1440, 1080), (1920, 1080)
 _HOG_FRAMES, _WARMING_FRAMES = 20, 30
-_TILE_PX = 60
+_SEAT_COLOUR = (40, 40, 45)
 
 
 def write_at_size(source: Path, path: Path, size: tuple[int, int], frames: int) -> Path:
@@ -90,17 +90,14 @@ def time_overlay(driver: Path, road: Path, model: Path, scratch: Path) -> Iterat
 
 
 def time_empty_seat(driver: Path, frames: int, scratch: Path) -> Iterator[Row]:
-    """After a second the picture's tiles are shuffled, which keeps its light, noise and movement but leaves no face."""
+    """After a second the head is painted over. The rest of the picture keeps its light, noise and movement."""
     seated, empty = repeat(driver, scratch / "seated.avi", frames), scratch / "empty.avi"
-    across, down = (each // _TILE_PX for each in DRIVER_PX)
-    order = np.random.default_rng(0).permutation(across * down)
+    apply(seated, scratch / "seated")
+    faces = pd.read_csv(scratch / "seated/frames.csv")[["face_x", "face_y", "face_side"]].ffill().bfill().astype(int)
     with video_writer(empty, RATE_HZ) as write:
-        for frame in Video(seated):
-            tiles = frame.rgb().reshape(down, _TILE_PX, across, -1).swapaxes(1, 2)
-            if frame.time_s >= 1:
-                tiles = tiles[np.divmod(order, across)].reshape(tiles.shape)
-            write(tiles.swapaxes(1, 2).reshape(*DRIVER_PX[::-1], 3), frame.time_s)
-    _apply_seconds(repeat(driver, scratch / "short.avi", _WARMING_FRAMES), scratch)
+        for frame, (x, y, side) in zip(Video(seated), faces.to_numpy().tolist(), strict=True):
+            image = frame.rgb()
+            write(image if frame.time_s < 1 else cv2.circle(image, (x, y), side, _SEAT_COLOUR, -1), frame.time_s)
     ours, theirs = (frames / _apply_seconds(each, scratch) for each in (empty, seated))
     yield Row.of_rates(f"`apply` with nobody in the seat ({driver.stem})", ours, "With the driver", theirs, "frames")
 

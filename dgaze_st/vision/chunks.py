@@ -177,10 +177,12 @@ class _Joiner:
         others_until_s = max(notes["others_until_s"] or -np.inf for notes in taken)
         columns = list(dict.fromkeys(name for notes in taken for name in notes["columns"]))
 
+        copied = [name for name in columns if name != "time_s"]  # As text, which is several times as fast.
+
         def tables() -> Iterator[pd.DataFrame]:
             first = 0
             for chunk in self.chunks:
-                table = read_table(chunk.path).reindex(columns=columns)
+                table = read_table(chunk.path, text=copied).reindex(columns=columns)
                 table["frame"], first = first + table.index, first + len(table)
                 someone_else = (table["time_s"] < round(others_until_s, 5)) & (table["status"] != DAMAGED)
                 found = table.drop(columns=_OF_ANY_FRAME, errors="ignore").mask(someone_else, axis=0)

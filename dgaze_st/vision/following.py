@@ -23,7 +23,7 @@ from dgaze_st.vision.seats import ask_who_drives
 from dgaze_st.vision.tracker import DriverTracker
 from dgaze_st.vision.video import Video
 
-REVISION = 3
+REVISION = 4
 """Part of every kept pass's fingerprint. Raise it with any change to what is found in the same pictures."""
 _FRAMES_AT_ONCE = 4
 

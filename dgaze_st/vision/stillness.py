@@ -20,6 +20,8 @@ _LONGEST_SHIFT_PX = 2.0
 """A turn of the head looks like a shift, by about a pixel of the view for each degree."""
 _LEAST_LIKENESS = 0.985
 """The correlation that the band, and each eye by itself, must keep."""
+_LEAST_LIDS_LIKENESS = 0.97
+"""An eye's, where the landmarks have no iris. The pupil is then found in each frame's own crop."""
 
 
 class KeyFace:
@@ -46,7 +48,8 @@ class KeyFace:
         if not (likeness >= _LEAST_LIKENESS and np.hypot(*shift) <= _LONGEST_SHIFT_PX):
             return None
         eyes = _eyes_in(view, self._eye_centres + shift)
-        if not all(likeness >= _LEAST_LIKENESS for likeness in map(cv2.computeECC, eyes, self._eyes)):
+        least = _LEAST_LIDS_LIKENESS if self._landmarks.iris_offsets_px is None else _LEAST_LIKENESS
+        if not all(likeness >= least for likeness in map(cv2.computeECC, eyes, self._eyes)):
             return None
         box, fitted, shift_px = self._box, self._landmarks, self._to_image[:, :2] @ shift
         landmarks = replace(fitted, eye_corners=fitted.eye_corners + shift_px, nose=fitted.nose + shift_px)

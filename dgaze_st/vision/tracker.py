@@ -48,6 +48,7 @@ _SUDDEN_CHANGE = 6
 _SMALL_FACE_SHARE = 0.13
 """Of the picture's shorter side."""
 _SURVEY_INTERVAL_S = 2.0
+_STILL_SCENE_S = 10.0
 _OPENING_S = 0.3
 """People who are both seen this soon after the first of them were there from the start."""
 _ENOUGH_SURVEYS = 10
@@ -78,9 +79,8 @@ class DriverTracker:
         self._beside: tuple[np.ndarray, float, list[Square]] = self._thumbnail, -math.inf, []
         """The picture in which others were last searched for, its time, and the faces in it."""
         self._question: np.ndarray | None = None
-        self._fitted_s = self._confirmed_s = self._searched_s = self._searched_thoroughly_s = (
-            self._surveyed_s
-        ) = -math.inf
+        self._fitted_s = self._confirmed_s = self._surveyed_s = -math.inf
+        self._searched_s = self._searched_thoroughly_s = self._changed_s = -math.inf
         self.others_until_s = -math.inf
         """Faces given before this time turned out to be someone else's, who was in view before the driver."""
 
@@ -160,9 +160,12 @@ class DriverTracker:
     def _search(self, picture: Picture, time_s: float) -> Face | None:
         driver = self._driver
         before, self._thumbnail = self._thumbnail, picture.grey(_THUMBNAIL_PX)
-        changed = cv2.absdiff(before, self._thumbnail).mean() > _SUDDEN_CHANGE
         lost_s = time_s - (driver.seen_s if driver else self._started_s)
         patience = 1 if lost_s < _NEW_SEAT_S else _EMPTY_SEAT_PATIENCE
+        changed = self._searched_s > -math.inf and cv2.absdiff(before, self._thumbnail).mean() > _SUDDEN_CHANGE
+        if changed and not (driver and lost_s < _JUST_LOST_S):  # Passing lights may change every frame.
+            changed = time_s - self._changed_s >= patience * _SEARCH_INTERVAL_S
+        self._changed_s = time_s if changed else self._changed_s
         if not (changed or time_s - self._searched_s >= patience * _SEARCH_INTERVAL_S):
             if lost_s >= _JUST_LOST_S:
                 return None
@@ -235,11 +238,11 @@ class DriverTracker:
         return others[best] if at_the_edge or named else None
 
     def _faces_beside(self, picture: Picture, driver: Square, time_s: float) -> list[Square]:
-        """Where nothing has moved but the driver's head, a search of a moment ago still stands."""
+        """Where nothing has moved but the driver's head, an earlier search still stands."""
         scene, (before, searched_s, found) = picture.grey(_THUMBNAIL_PX), self._beside
         moved = np.argwhere(cv2.absdiff(scene, before) > _MOVEMENT)[:, ::-1] + 0.5
         offsets_px = np.abs(moved * self._size / _THUMBNAIL_PX - (driver.x, driver.y))
-        if time_s - searched_s >= _SURVEY_INTERVAL_S or (offsets_px > 0.7 * driver.side).any():
+        if time_s - searched_s >= _STILL_SCENE_S or (offsets_px > 0.7 * driver.side).any():
             found = self._finder.detect(picture, FRONT_ROW * driver.side)
             self._beside = scene, time_s, found
         return [each for each in found if driver.distance(each) > 0.7]

@@ -185,6 +185,13 @@ def test_a_face_at_the_window_does_not_unseat_a_driver_in_the_middle():
     assert (box, tracker.others_until_s) == (driver, -np.inf)
 
 
+def test_flickering_light_on_an_empty_seat_does_not_start_a_search_in_every_frame():
+    tracker = DriverTracker(finder := Scripted())
+    for frame in range(250):
+        tracker.update(Picture.of(np.full((100, 200, 3), 50 * (frame % 2), np.uint8)), frame / 25)
+    assert 50 <= finder.searches <= 25 + 9 * 10
+
+
 def test_an_empty_seat_is_searched_less_and_less():
     finder = Scripted()
     assert finder.play([(60, []), (0.5, [LEFT])])[0] == LEFT
