@@ -1,6 +1,7 @@
-"""Whether glibc keeps freed memory, which is fast, or hands it back, which is frugal. Other systems are left alone."""
+"""When memory is freed: by Python's garbage collector, and by glibc, on the systems that have it."""
 
 import ctypes
+import gc
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,6 +22,20 @@ def returning_large_arrays() -> Iterator[None]:
         yield
     finally:
         keep_freed_memory()
+
+
+@contextmanager
+def lasting_objects() -> Iterator[None]:
+    """For a large import. Else the collector searches all its objects again and again, then and later."""
+    collecting = gc.isenabled()
+    gc.collect()
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        if collecting:
+            gc.enable()
 
 
 def _set_megabytes(options: dict[int, int]) -> None:

@@ -11,7 +11,7 @@ from types import ModuleType
 
 from tqdm import tqdm
 
-from dgaze_st.core.allocator import keep_freed_memory
+from dgaze_st.core.allocator import keep_freed_memory, lasting_objects
 from dgaze_st.core.errors import refuse_small_address_space
 
 NO_BARS = "DGAZE_ST_NO_BARS"
@@ -61,7 +61,7 @@ def load_keras() -> ModuleType:
     """Import Keras, without TensorFlow's start-up messages."""
     refuse_small_address_space(2.8, "TensorFlow")
     keep_freed_memory()
-    with quiet_stderr():
+    with quiet_stderr(), lasting_objects():
         keras = importlib.import_module("keras")
         keras.ops.zeros(1)  # The first operation looks for a GPU, aloud.
     logging.getLogger("tensorflow").setLevel(logging.ERROR)  # It mistakes each round's new network for waste.
