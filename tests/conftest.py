@@ -1,6 +1,8 @@
+import gc
 import importlib.util
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,6 +10,7 @@ from hypothesis import settings
 
 import dgaze_st
 from builders import crop_table, tiny
+from dgaze_st.core.allocator import keep_freed_memory
 from dgaze_st.dataset.prepare import prepare
 from dgaze_st.dataset.synthetic.cabin import Cabin
 from dgaze_st.vision.face_models import ENVIRONMENT_VARIABLE, face_model
@@ -24,6 +27,20 @@ for variable in ("TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS", "OMP_NUM_TH
 os.environ[ENVIRONMENT_VARIABLE] = str(
     Path(importlib.util.find_spec("face_recognition_models").origin).parent / "models"
 )
+
+
+SLOWEST_FILES = ["plus", "experiments", "crashes", "notebooks", "train", "mtgls", "fast_paths", "apply", "workers"]
+keep_freed_memory()  # As `load_keras` does, which the tests that import Keras themselves go round.
+gc.set_threshold(50_000)  # Tracing a network makes many objects, and frees few.
+
+
+def pytest_collection_modifyitems(items):
+    """The slowest files start first, so that no core waits for them at the end."""
+    order = {f"test_{name}": place for place, name in enumerate(SLOWEST_FILES)}
+    items.sort(key=lambda item: order.get(item.path.stem, len(order)))
+    if "keras" in sys.modules:  # Its tracebacks are then whole, and each call of a layer is quicker.
+        sys.modules["keras"].config.disable_traceback_filtering()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -185,8 +185,10 @@ class _Joiner:
                 table = read_table(chunk.path, text=copied).reindex(columns=columns)
                 table["frame"], first = first + table.index, first + len(table)
                 someone_else = (table["time_s"] < round(others_until_s, 5)) & (table["status"] != DAMAGED)
-                found = table.drop(columns=_OF_ANY_FRAME, errors="ignore").mask(someone_else, axis=0)
-                yield table.assign(**found, status=table["status"].mask(someone_else, NO_FACE))
+                if someone_else.any():
+                    found = table.drop(columns=_OF_ANY_FRAME, errors="ignore").mask(someone_else, axis=0)
+                    table = table.assign(**found, status=table["status"].mask(someone_else, NO_FACE))
+                yield table
 
         of.path.unlink(missing_ok=True)
         if of.bytes_path:
