@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated
 
 import pandas as pd
+from long_trips import measure_long_trips
 from table_speed import DGAZE_ROWS, time_tables
 from timing import Row
 from training_speed import time_batches, time_network, time_to_error
@@ -16,6 +17,7 @@ from video_speed import (
     DRIVER_PX,
     RATE_HZ,
     ROAD_PX,
+    repeat,
     time_apply,
     time_empty_seat,
     time_overlay,
@@ -46,9 +48,10 @@ def main(
     dataset: Annotated[Path | None, Option(help="For the time to an error.  [default: synthetic data]")] = None,
     mediapipe: Annotated[Path | None, Option(help="The Python of a venv with mediapipe 0.10.21.")] = None,
     frames: Annotated[int, Option(help="Of each video. The photos are a third as many.")] = 3000,
+    tables: Annotated[list[int] | None, Option(help="Rows, in multiples of DGAZE's.  [default: 1, 10]")] = None,
     only: Annotated[
         list[str] | None,
-        Option(help=f"{', '.join(_FACES)} (all five: faces), batches, network, error, tables."),
+        Option(help=f"{', '.join(_FACES)} (all five: faces), long-trips, batches, network, error, tables."),
     ] = None,
 ) -> None:
     """Time each feature beside its baseline. Leave the machine otherwise idle."""
@@ -86,10 +89,11 @@ def main(
             "photos": lambda: time_photos(stills(), frames // 3, run(), mediapipe, scratch),
             "overlay": lambda: time_overlay(faces()[0], view(), run(), scratch),
             "empty-seat": lambda: time_empty_seat(faces()[0], min(frames, 60 * RATE_HZ), scratch),
+            "long-trips": lambda: measure_long_trips(repeat(faces()[0], scratch / "minute.avi", 60 * RATE_HZ), scratch),
             "batches": lambda: time_batches(faces()[0], scratch),
             "network": time_network,
             "error": lambda: time_to_error(data(), scratch),
-            "tables": lambda: time_tables(scratch, (DGAZE_ROWS, 10 * DGAZE_ROWS)),
+            "tables": lambda: time_tables(scratch, [DGAZE_ROWS * each for each in tables or [1, 10]]),
         }
         only = [part for name in only or parts for part in (_FACES if name == "faces" else [name])]
         if unknown := set(only) - set(parts):

@@ -1,6 +1,6 @@
 """Table work at DGAZE's size and at ten times that. The rows are made up, and share a few images."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -25,7 +25,7 @@ _POG = Path(__file__).parents[1] / "experiments" / "pog.py"
 _TINY = ("--preset", "demo", "--epochs", 1, "--steps", 20)
 
 
-def time_tables(scratch: Path, sizes: tuple[int, ...]) -> Iterator[Row]:
+def time_tables(scratch: Path, sizes: Sequence[int]) -> Iterator[Row]:
     yield Row("`--help`", f"{min(command('--help').seconds for _ in range(3)):.2f} s")
     small = synthetic_dataset(scratch / "cabin", Cabin(drivers=4), landmarks=True)
     rng = np.random.default_rng(0)

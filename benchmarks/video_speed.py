@@ -21,6 +21,8 @@ from dgaze_st.workflows.predict import predict
 
 RATE_HZ, DRIVER_PX, ROAD_PX = 25, (1440, 1080), (1920, 1080)
 _HOG_FRAMES, _WARMING_FRAMES = 20, 30
+_SHORT_CLIP_FRAMES = 100
+"""About the mean of DGAZE's."""
 _SEAT_COLOUR = (40, 40, 45)
 
 
@@ -53,7 +55,8 @@ def repeat(source: Path, path: Path, frames: int) -> Path:
 def time_prepare(driver: Path, scratch: Path) -> Iterator[Row]:
     detector, video = dlib.get_frontal_face_detector(), Video(driver)
     hog = _HOG_FRAMES / seconds(lambda: [detector(frame.rgb(), 0) for frame in islice(video, _HOG_FRAMES)])
-    for name, clips, frames in (("one clip", 1, video.stated_frames), ("four clips", 4, video.stated_frames // 2)):
+    short = video.stated_frames // _SHORT_CLIP_FRAMES
+    for name, clips, frames in (("one clip", 1, video.stated_frames), (f"{short} clips", short, _SHORT_CLIP_FRAMES)):
         root = Path(mkdtemp(dir=scratch))
         _write_dgaze(root / "dataset", repeat(driver, root / "clip.avi", frames), clips, frames)
         took = command("prepare", root / "dataset", "--out", root / "out").seconds
@@ -121,4 +124,7 @@ def _write_dgaze(root: Path, video: Path, clips: int, frames: int) -> None:
         for number in range(1, clips + 1):
             (folder / f"sample{number}.avi").hardlink_to(video)
     for number in range(1, clips + 1):
-        np.save(folder / f"sample{number}.npy", np.tile((320 * number, 540), (frames, 1)))
+        label = (
+            (100 * number, 540) if number < 10 else (0, 900, 500, 1000, 600)
+        )  # A dot, or a frame's number and a box.
+        np.save(folder / f"sample{number}.npy", np.tile(label, (frames, 1)))
