@@ -22,6 +22,7 @@ _LEAST_LOGIT, _LEAST_NEARBY_LOGIT = 0.0, -1.0
 """Where a face is known to have been a moment ago, weaker evidence will do."""
 _SEEN_SHARE = 0.06
 """The smallest face that the detector sees, as a share of its window."""
+_SMALLEST_FACE_PX = 8
 _WHOLE, _CLOSER = 1.1, 0.45
 """The detector's windows, as shares of the picture's longer side."""
 _NEARBY_BOXES = 3.5
@@ -83,7 +84,8 @@ class MeshFinder:
 
     def detect(self, picture: Picture, smallest_px: float = 0) -> list[Square]:
         faces = self._detect_in(picture, _tiles(picture, _WHOLE), _LEAST_LOGIT)
-        if (0 < smallest_px < _SEEN_SHARE * max(picture.width, picture.height)) or not (faces or smallest_px):
+        seen_px = _SEEN_SHARE * max(picture.width, picture.height)
+        if seen_px > _SMALLEST_FACE_PX and (0 < smallest_px < seen_px or not (faces or smallest_px)):
             faces |= self._detect_in(picture, _tiles(picture, _CLOSER), _LEAST_LOGIT)
         return _distinct(faces)
 

@@ -173,6 +173,15 @@ def test_a_model_sees_in_apply_what_it_saw_in_training(cabin_run, small_cabin, t
     )
 
 
+def test_a_model_of_another_face_model_needs_no_second_pass(cabin_run, tmp_path, monkeypatch):
+    places, read = [], Video.read
+    monkeypatch.setattr(Video, "read", lambda video, wanted: places.extend(wanted) or read(video, wanted))
+    apply(write_video(tmp_path / "d.mp4", [drawn()] * 3), tmp_path / "out", model=cabin_run.folder)
+    assert cabin_run.record()["data"]["faces"]["name"] == "dlib"
+    assert frames_in(tmp_path / "out")["x"].notna().all()
+    assert places == [0, 1, 2]
+
+
 def test_another_camera_is_recentred_and_a_look_beyond_the_road_comes_from_the_angles(cabin_run, tmp_path):
     moved = replace(DRIVER, place_px=np.array([340, 165]))
     path = write_video(tmp_path / "d.mp4", [drawn(driver=moved)] * 20 + [drawn(0, -40, (0, -18, 0), driver=moved)] * 10)

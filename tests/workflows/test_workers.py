@@ -4,6 +4,7 @@ import shutil
 import threading
 import time
 
+import loky
 import psutil
 import pytest
 from distributed import Client, LocalCluster
@@ -80,7 +81,7 @@ def test_much_work_goes_to_other_processes_and_little_stays_here():
         return {pid for _, pid in Workers().run(lambda _: os.getpid(), [1, 2], [seconds] * 2, 1)}
 
     assert where(0.1) == {os.getpid()}
-    assert len(where(60)) == min(psutil.cpu_count(), 2)
+    assert len(where(60)) == min(loky.cpu_count(), 2)
 
 
 def test_a_local_worker_that_dies_is_reported():
