@@ -100,6 +100,8 @@ class Recipe(Schedule):
     inputs: tuple[str, ...] = ("face",)
     """What the network cannot do without, by the names in `training.inputs`."""
     input_choices: tuple[str, ...] = field(default=(), repr=False)
+    later_ablations: tuple[str, ...] = field(default=(), repr=False)
+    """The parts that do nothing before iteration 2."""
     other_targets: tuple[str, ...] = field(default=(), repr=False)
     """The labels beside the point that it learns, where Set 3 has them."""
     takes_init: bool = field(default=False, repr=False)
@@ -157,8 +159,10 @@ class Recipe(Schedule):
 
     def starts_like(self, other: "Recipe") -> bool:
         """Both self-train, and differ only from iteration 2 on."""
-        same = replace(self, name=other.name, title=other.title, later=other.later, iterations=other.iterations)
-        return bool(self.later and other.later) and same == other
+        if not (self.later and other.later) or (set(self.without) ^ set(other.without)) - set(self.later_ablations):
+            return False
+        free = {name: getattr(other, name) for name in ("name", "title", "later", "iterations", "without")}
+        return replace(self, **free) == other
 
     def settings(self) -> dict[str, Any]:
         return super().settings() | {name: list(map(asdict, getattr(self, name))) for name in ("first", "later")}

@@ -22,7 +22,7 @@ from dgaze_st.dataset.synthetic.trip import write_trip
 
 DRIVER_COUNT, UNSEEN_COUNT, CLIP_FRAMES, TRIP_S = 20, 5, 15, 31
 PLUS, CONTROL = "st-gp-plus", "st-gp-plus-labels-only"
-_JOBS = {("st-gp", "st-gp-ns"): 100, (PLUS,): 60, (CONTROL,): 40, ("ws-gp",): 35}
+_JOBS = {("st-gp", "st-gp-ns"): 100, (PLUS, CONTROL): 85, ("ws-gp",): 35}
 """The runs that one process trains together, and roughly their seconds."""
 _SWAY = 0.4
 """Without landmarks there is no head pose, and the head's chance movements would hide what is learned."""
@@ -62,7 +62,9 @@ def demo(
 
 def few_labels_dataset(out: Path, seed: int) -> Dataset:
     """Split by driver, so that Set 3 has the labels of a few people, and Sets 1 and 2 the frames of others."""
-    source = write_cabin(out / "cabin", Cabin(DRIVER_COUNT, frames=CLIP_FRAMES, seed=seed, sway=_SWAY))
+    source = write_cabin(
+        out / "cabin", Cabin(DRIVER_COUNT, frames=CLIP_FRAMES, seed=seed, sway=_SWAY, varied_eyes=True)
+    )
     unseen = DRIVERS[:DRIVER_COUNT][-UNSEEN_COUNT:]
     return prepare(source, out / "dataset", unseen=unseen, split_by=SplitBy.DRIVER, seed=seed, landmarks=False)
 

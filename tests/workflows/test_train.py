@@ -267,6 +267,8 @@ def test_a_shared_first_iteration_is_trained_once_and_changes_no_result(st_gp_ru
     for name in ("iteration_01/pseudo_labels.csv", "iteration_02/predictions.csv"):
         assert (copied.folder / name).read_bytes() == (st_gp_run.folder / name).read_bytes()
     assert not tiny("st-gp").starts_like(tiny("st-gp-ns", epochs=3))
+    alike = [tiny("st-gp-plus").starts_like(tiny("st-gp-plus", without=[part])) for part in ("unlabelled", "face")]
+    assert alike == [True, False]
 
 
 def test_a_run_from_before_the_batch_norm_setting_goes_on_without_it(squares, tmp_path):

@@ -39,6 +39,7 @@ class Cabin:
     seed: int = 0
     sway: float = 1
     """Scales the head's movements that have nothing to do with the gaze. At 1 they are about 2.5 degrees."""
+    varied_eyes: bool = False
 
 
 def gaze_at(points_px: np.ndarray) -> np.ndarray:
@@ -63,7 +64,8 @@ def write_cabin(folder: PathLike, cabin: Cabin) -> Path:
     root = folder / _ROOT
     with claim_folder(folder, _RECORD):
         if is_drawn(folder):
-            refuse_other_settings(folder, {"sway": 1} | json.loads((folder / _RECORD).read_bytes()), asdict(cabin))
+            stored = asdict(Cabin()) | json.loads((folder / _RECORD).read_bytes())  # An older record has fewer fields.
+            refuse_other_settings(folder, stored, asdict(cabin))
             return folder
         write_record(folder / _RECORD, 1, asdict(cabin))
         rng = np.random.default_rng(cabin.seed)
@@ -93,6 +95,7 @@ def _write_road(folder: Path, number: int, frames: int, rng: np.random.Generator
 
 def _write_driver(folder: Path, targets: dict[int, np.ndarray], cabin: Cabin, rng: np.random.Generator) -> None:
     driver = Driver.random(rng, cabin.off_centre_px)
+    driver = driver.with_varied_eyes(rng) if cabin.varied_eyes else driver
     ahead_deg = driver.ahead_deg
     bias_deg = rng.normal(0, ESTIMATOR_BIAS_DEG, 2)
     drop_rates = []

@@ -1,6 +1,6 @@
 """Drawing a driver who looks in a given direction. The faces are simple, but dlib's detector finds them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Self
 
@@ -36,6 +36,8 @@ class Driver:
     side_light: float
     ahead_deg: np.ndarray
     """The (pitch, yaw), as the camera sees it, of a look at the middle of the road."""
+    eye_size: float = 1
+    brow_raise_mm: float = 0
 
     @classmethod
     def random(cls, rng: np.random.Generator, off_centre_px: float = 0) -> Self:
@@ -53,6 +55,15 @@ class Driver:
             light=rng.uniform(0.8, 1.1),
             side_light=rng.uniform(-0.3, 0.3),
             ahead_deg=np.array([0, off_centre_px / 10]),
+        )
+
+    def with_varied_eyes(self, rng: np.random.Generator) -> Self:
+        """Eyes that differ more from one person to the next, so that a few people do not stand for all."""
+        return replace(
+            self,
+            iris=rng.uniform(25, 140) * rng.uniform(0.8, 1.2, 3),
+            eye_size=rng.uniform(0.8, 1.25),
+            brow_raise_mm=rng.uniform(-4, 6),
         )
 
 
@@ -120,7 +131,8 @@ def _draw_head(image: np.ndarray, pen: _Pen, driver: Driver) -> None:
     pen.blob(image, (0, 8, -40), (59, 88), skin)
     for side in (-1, 1):
         pen.blob(image, (side * 32, -18, -68), (21, 12), skin * 0.78)
-        pen.line(image, [(side * 13, -34, -78), (side * 34, -40, -76), (side * 54, -33, -62)], driver.hair, 5)
+        brow = np.array([(side * 13, -34, -78), (side * 34, -40, -76), (side * 54, -33, -62)])
+        pen.line(image, brow - (0, driver.brow_raise_mm, 0), driver.hair, 5)
         pen.line(image, [(side * 9, -8, -78), (side * 16, 26, -82)], skin * 0.86, 3)
     pen.blob(image, (0, 31, -86), (18, 7), skin * 0.74)
     pen.blob(image, (0, 21, -102), (10, 10), skin * 1.05)
@@ -136,12 +148,14 @@ def _draw_eye(image: np.ndarray, pen: _Pen, driver: Driver, side: int, gaze_deg:
     along = np.linspace(-1, 1, 9)
     bulge = (1 - along**2) * driver.eye_height_mm
     raised = lids * (2 + gaze_deg[0] / 60) - 1  # The upper lid follows the eye.
-    upper, lower = (eyeball + np.column_stack([15 * along, rise * bulge, np.full(9, -9)]) for rise in (-raised, 0.8))
+    outlines = (np.column_stack([15 * along, rise * bulge, np.full(9, -9)]) for rise in (-raised, 0.8))
+    upper, lower = (eyeball + driver.eye_size * outline for outline in outlines)
     if lids > 0.2:
         inside = np.full_like(image, 232)
-        pupil_px = pen.project(eyeball) - pen.px_per_mm * _EYEBALL_MM * np.sin(np.radians(gaze_deg[::-1]))
-        _ellipse(inside, pupil_px, np.full(2, 6.3 * pen.px_per_mm), driver.iris)
-        _ellipse(inside, pupil_px, np.full(2, 2.8 * pen.px_per_mm), np.full(3, 8))
+        px_per_mm = pen.px_per_mm * driver.eye_size
+        pupil_px = pen.project(eyeball) - px_per_mm * _EYEBALL_MM * np.sin(np.radians(gaze_deg[::-1]))
+        _ellipse(inside, pupil_px, np.full(2, 6.3 * px_per_mm), driver.iris)
+        _ellipse(inside, pupil_px, np.full(2, 2.8 * px_per_mm), np.full(3, 8))
         opening = np.zeros(image.shape[:2], np.uint8)
         cv2.fillPoly(opening, [_fixed(pen.project(np.vstack([upper, lower[::-1]])))], 255, cv2.LINE_8, _SUBPIXEL_BITS)
         cv2.copyTo(inside, opening, image)

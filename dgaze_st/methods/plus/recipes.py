@@ -66,6 +66,7 @@ ST_GP_PLUS = Recipe(
         "alignment",
         "unlabelled",
     ),
+    later_ablations=("alignment", "unlabelled"),
     takes_init=True,
 )
 RECIPES = (ST_GP_PLUS,)
