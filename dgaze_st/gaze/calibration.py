@@ -18,6 +18,8 @@ HEAD_TURN = ["head_yaw_deg", "head_pitch_deg"]
 _OFFSET_PRIOR = {0.03: 0.2, 0.8: 0.797, 6.0: 0.003}
 """A driver's offset is mostly small, but a camera may have been moved."""
 _GAIN_PRIOR = {0.01: 0.5, 0.09: 0.497, 0.6: 0.003}
+_OTHER_CAMERA_PRIORS = ({6.0: 1.0}, {0.5: 1.0})
+"""For the offset and the gain, where the camera is known to be another."""
 _HEAD_PRIOR = {0.002: 0.3, 0.035: 0.7}
 """For a degree. How deep a person's eyes lie decides how far a turn of the head seems to move them."""
 _NOISE_PRIOR = {0.1: 0.2, 0.3: 0.2, 0.7: 0.25, 1.5: 0.25, 3.5: 0.1}
@@ -59,24 +61,26 @@ class Calibration:
         screen: Screen,
         usual_mae_px: float,
         head_deg: np.ndarray | None = None,
+        other_camera: bool = False,
     ) -> Self:
         """Bayesian regression of the errors. A few frames move the points a little, and many move them all the way.
 
         `usual_mae_px` is the model's error on faces that it did not train on: it tells noise from a true offset.
-        `head_deg` has each frame's (yaw, pitch).
+        `head_deg` has each frame's (yaw, pitch). On another camera the model's radius does not hold.
         """
         head_deg = np.zeros(predicted_px.shape) if head_deg is None else head_deg
         centre, usual_head_deg = np.divide(screen, 2), head_deg.mean(axis=0)
         terms = np.dstack([np.ones(head_deg.shape), (predicted_px - centre) / usual_mae_px, head_deg - usual_head_deg])
         errors = (truth_px - predicted_px) / usual_mae_px
-        fits = np.array([_regress(terms[:, axis], errors[:, axis]) for axis in (0, 1)])
+        priors = _OTHER_CAMERA_PRIORS if other_camera else (_OFFSET_PRIOR, _GAIN_PRIOR)
+        fits = np.array([_regress(terms[:, axis], errors[:, axis], *priors) for axis in (0, 1)])
         offset_px, stretch, slope = fits.T * [[usual_mae_px], [1], [usual_mae_px]]
         learned = len(errors) / (len(errors) + terms.shape[2] / _PERSONAL_SHARE)
         return cls(
             tuple((1 + stretch).tolist()),
             tuple((offset_px - stretch * centre - slope * usual_head_deg).tolist()),
             tuple(slope.tolist()),
-            round((1 - _PERSONAL_SHARE * learned) ** 0.5, 3),
+            None if other_camera else round((1 - _PERSONAL_SHARE * learned) ** 0.5, 3),
         )
 
 
@@ -91,12 +95,12 @@ def usual_mae_px(scores: pd.DataFrame, screen: Screen) -> float:
     return max(float(untrained.iloc[-1]), 1) if len(untrained) else _USUAL_MAE_SHARE * screen.width
 
 
-def _regress(terms: np.ndarray, errors: np.ndarray) -> np.ndarray:
+def _regress(terms: np.ndarray, errors: np.ndarray, offset: dict[float, float], gain: dict[float, float]) -> np.ndarray:
     """The terms' weights, as about their posterior median, which is what minimises an MAE.
 
     Each choice of priors and noise gets a variational fit (Tipping and Lawrence, 2005), and counts by its evidence.
     """
-    priors = (_OFFSET_PRIOR, _GAIN_PRIOR, _HEAD_PRIOR, _NOISE_PRIOR)
+    priors = (offset, gain, _HEAD_PRIOR, _NOISE_PRIOR)
     choices = np.array(list(product(*(prior.items() for prior in priors))))
     variances, noise, log_chances = choices[:, :3, 0] ** 2, choices[:, 3:, 0] ** 2, np.log(choices[..., 1]).sum(axis=1)
     freedom, misfits = _NOISE_DEGREES_OF_FREEDOM, np.ones((len(choices), len(errors)))

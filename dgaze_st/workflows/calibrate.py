@@ -77,12 +77,13 @@ def calibrate(
             raise UserError(f"{source} has no frame with both a label and a face that {trained.name} can read.{hint}")
         before, truth = predicted[POINT].to_numpy(), labelled.loc[predicted.index, POINT].to_numpy()
         head_deg, faces = head_turn_deg(labelled.loc[predicted.index]), rows[rows["status"] == OK]
-        calibration = Calibration.fit(before, truth, trained.screen, trained.usual_mae_px, head_deg)
-        if trained.data.get("other_camera") or camera_differences(trained.data, faces):
-            calibration = replace(calibration, radius_factor=None)
+        other_camera = bool(trained.data.get("other_camera") or camera_differences(trained.data, faces))
+        calibration = Calibration.fit(before, truth, trained.screen, trained.usual_mae_px, head_deg, other_camera)
         # The ranges of gaze that the model has seen are in degrees that the calibration may have just shown wrong.
         ranges = {name: each for name, each in trained.data.get("ranges", {}).items() if name in HEAD_TURN}
-        own = {"camera": describe_camera(faces), "ranges": ranges, "other_camera": calibration.radius_factor is None}
+        # Calibration frames should turn the head, so their usual pose says nothing of the camera.
+        camera = {name: each for name, each in describe_camera(faces).items() if "head" not in name}
+        own = {"camera": camera, "ranges": ranges, "other_camera": other_camera}
         record = {
             "name": f"{trained.name}, calibrated on {len(truth)} frame(s) of {clips[0].driver}",
             "calibration": asdict(calibration),

@@ -51,4 +51,7 @@ def test_a_persons_own_slope_on_the_heads_yaw_is_found_and_the_radius_shrinks():
 def test_nine_frames_mend_another_cameras_gain_of_a_half():
     truth = np.array([(x, y) for x in (200.0, 960, 1720) for y in (100, 540, 980)])
     predicted = truth / 2 + (700, 630) + np.random.default_rng(0).normal(0, 30, truth.shape)
-    assert abs(Calibration.fit(predicted, truth, Screen(), 80)(truth / 2 + (700, 630)) - truth).mean() < 70
+    for known in (False, True):
+        fitted = Calibration.fit(predicted, truth, Screen(), 80, other_camera=known)
+        assert abs(fitted(truth / 2 + (700, 630)) - truth).mean() < 70
+        assert (fitted.radius_factor is None) == known
