@@ -55,7 +55,7 @@ def _errors_px(run: Run) -> np.ndarray:
 def _findings(plus_px: np.ndarray, control_px: np.ndarray, pog_px: float) -> list[str]:
     def against(other_px: float) -> str:
         change = plus_px[-1] / other_px - 1
-        return f"{abs(change):.0%} {'less' if change < 0 else 'more'} than"
+        return f"{abs(change):.0%} {'less' if change < 0 else 'more'} than" if abs(change) > 0.005 else "level with"
 
     return [
         f"On drivers that it never saw, ST-GP+ ends with an error of {plus_px[-1]:.0f} px.",
