@@ -211,7 +211,7 @@ def test_it_starts_from_the_pretrained_weights(off_centre, tmp_path):
     tensors = {key: rng.uniform(0.01, 0.02, value.shape).astype("float32") for key, value in shapes.items()}
     save_file(tensors, tmp_path / "model.safetensors")
     sizes = {"iterations": 1, "epochs": 1, "steps": 1, "batch_size": 2, "learning_rate": 0}
-    run = train("st-gp-plus", off_centre, tmp_path / "run", preset="quick", weights=tmp_path, **sizes)
+    run = train("st-gp-plus", off_centre, tmp_path / "run", weights=tmp_path, **sizes)
     trunk = torch_weights(keras.saving.load_model(run.iteration(1).model).get_layer("trunk"))
     np.testing.assert_allclose(trunk["conv1.weight"], tensors["conv1.weight"].sum(axis=1, keepdims=True), rtol=1e-5)
     np.testing.assert_array_equal(trunk["layer2.1.conv2.weight"], tensors["layer2.1.conv2.weight"])

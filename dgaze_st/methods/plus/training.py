@@ -95,15 +95,17 @@ def _start(iteration: Iteration, table: pd.DataFrame) -> EyeNet:
     """From the teacher's weights; in the first round, from those of `--init` or of ImageNet."""
     recipe, teacher, known = iteration.recipe, round_of(iteration).teacher, seed_labels(iteration).dropna(subset="x")
     earlier = load_network(path) if (path := teacher.model if teacher else iteration.init) else None
+    weights = RESNET_18.locate(iteration.weights) if recipe.has("pretraining") and not earlier else None
+    tensors = read_tensors(weights) if weights else {}
     third_stage = recipe.has("third_stage") and recipe.image_px >= _THIRD_STAGE_PX
+    third_stage &= not tensors or "layer3.0.conv1.weight" in tensors  # MTGLS's quick encoder has none.
     own = Layout(recipe.image_px, third_stage, recipe.has("face") and bool(has_inputs(known, ["face_place"]).any()))
     contexts = INPUTS["context"].make(known, ()) * recipe.has("context")
     net = build_eye_net(Layout.of(earlier) if earlier else own, contexts, recipe.has("symmetry"), iteration.has_truth)
     if earlier:
         net.network.set_weights(earlier.get_weights())
-    elif recipe.has("pretraining"):
-        path = RESNET_18.locate(iteration.weights)
-        load_torch_weights(net.trunk, read_tensors(path), path)
+    elif weights:
+        load_torch_weights(net.trunk, tensors, weights)
     if not teacher:
         labels = table[POINT].to_numpy()
         unit_px = max(labels.std(axis=0).mean(), 1)
