@@ -145,7 +145,8 @@ def _as_begun(recipe: Recipe, run: Run) -> Recipe:
     by_preset = [
         name for name, value in recipe.presets.get(recipe.preset, {}).items() if getattr(recipe, name) == value
     ]
-    return replace(recipe, **{name: record["settings"].get(name) for name in by_preset if name != "without"})
+    begun = replace(recipe, **{name: record["settings"].get(name) for name in by_preset if name != "without"})
+    return replace(begun, iterations=max(begun.iterations, recipe.iterations))  # Any run may be made longer.
 
 
 def _first_iteration(

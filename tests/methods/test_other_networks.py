@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 
 from dgaze_st.methods.baselines.networks import build_i_dgaze
-from dgaze_st.methods.plus.network import build_eye_net
+from dgaze_st.methods.plus.network import Layout, build_eye_net
 from dgaze_st.training.inputs import network_inputs
 
 
@@ -26,7 +26,7 @@ def test_the_face_grid_and_the_ten_features():
 def test_the_eye_network_mirrors_gaze_but_not_the_rig():
     rng = np.random.default_rng(0)
     context = rng.normal(0, 10, (3, 6)) * (1, 1, 1, 0, 0, 0)
-    net = build_eye_net(context, with_face=False)
+    net = build_eye_net(Layout(48, third_stage=False, with_face=False), context)
     eyes = rng.normal(size=(3, 2, 32, 48, 1))
 
     def points():
