@@ -15,6 +15,8 @@ from dgaze_st.core.choices import ROAD_CAMERA_FOV_DEG
 from dgaze_st.core.screen import Screen
 
 _BIN_DEG = 0.1
+_WIDEST_DEG = 180
+"""From the median. A broken model's wild points would make a histogram that takes seconds to smooth."""
 _NARROWEST_SMOOTHING_DEG = 0.5
 _PEAK_WIDTHS = 2.5
 _SHOULDER_SHARE = 0.45
@@ -83,6 +85,7 @@ def _histogram_peak(values_deg: np.ndarray) -> float:
     """
     if not len(values_deg):
         return math.nan
+    values_deg = values_deg[abs(values_deg - np.quantile(values_deg, 0.5, method="lower")) <= _WIDEST_DEG]
     places = np.round(values_deg / _BIN_DEG).astype(int)
     counts = np.bincount(places - places.min()).astype(float)
     bins = np.arange(len(counts))
