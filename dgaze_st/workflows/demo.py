@@ -83,7 +83,7 @@ def _run_job(out: Path, seed: int, sizes: dict[str, Any], names: tuple[str, ...]
     if PLUS in names:
         with _logged(out, "apply"):
             _draw_and_code_trip(out, seed)
-        say(f"    A new driver's trip, coded with that model: {out.name}/trip/overlay.mp4")
+        say(f"    A new driver's trip is coded with the model of {PLUS}.")
 
 
 def _draw_and_code_trip(out: Path, seed: int) -> None:
