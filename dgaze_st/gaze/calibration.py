@@ -98,7 +98,7 @@ def usual_mae_px(scores: pd.DataFrame, screen: Screen) -> float:
 def _regress(terms: np.ndarray, errors: np.ndarray, offset: dict[float, float], gain: dict[float, float]) -> np.ndarray:
     """The terms' weights, as about their posterior median, which is what minimises an MAE.
 
-    Each choice of priors and noise gets a variational fit (Tipping and Lawrence, 2005), and counts by its evidence.
+    Each choice of priors and noise gets a variational Bayes fit, and counts by its evidence.
     """
     priors = (offset, gain, _HEAD_PRIOR, _NOISE_PRIOR)
     choices = np.array(list(product(*(prior.items() for prior in priors))))

@@ -77,7 +77,7 @@ def learn_eye_net(iteration: Iteration) -> keras.Model:
     if recipe.epochs * recipe.steps(len(table)) < _SETTLING_STEPS:
         reestimate_batch_norms(model, islice(batches(), 4))
     if iteration.has_truth:
-        net.to_pixels.set_weights([np.eye(3) * unit_px, bias])
+        net.to_pixels.set_weights([np.eye(3) * unit_px, bias])  # The factor is measured without the teacher's.
         net.to_pixels.set_weights([np.diag([1, 1, radius_factor(net.network, iteration)]) * unit_px, bias])
     return _supported(net.network, iteration)
 
