@@ -1,6 +1,7 @@
-"""Fitting one network to one table, epoch by epoch, so that a stop loses one epoch at most."""
+"""Fitting one network to one table, epoch by epoch, so that a stop loses one epoch, or a few minutes, at most."""
 
 import math
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
@@ -23,6 +24,8 @@ _SGD_DECAY = 1e-4
 _ADAMW_DECAY = 0.05
 _WARM_UP_SHARE, _FEWEST_WARM_UP_STEPS = 0.05, 10
 _BATCHES_FOR_STATISTICS, _NUMBERS_AT_ONCE = 40, 1_200_000
+_LARGE_PARAMETERS, _LARGE_CHECKPOINT_EVERY_S = 50_000_000, 180
+"""A large network's checkpoint is gigabytes. On a GPU, writing it can take longer than an epoch."""
 
 
 def seed_everything(*parts: int) -> None:
@@ -123,6 +126,8 @@ def fit_epochs(
         model._symbolic_build(data_batch=next(generator))
     done = restore_checkpoint(files.checkpoint, model) if files.checkpoint.exists() else 0
     history = read_table(files.history).head(done).to_dict("records") if done else []
+    wait_s = _LARGE_CHECKPOINT_EVERY_S if model.count_params() > _LARGE_PARAMETERS else 0
+    saved_s = time.monotonic()
     for epoch in range(done, epochs):
         seed_everything(seed, files.number, epoch + 1)
         with _plain_errors(batches()) as generator:
@@ -146,8 +151,9 @@ def fit_epochs(
             )
         history.append({"epoch": epoch + 1, **logs})
         write_table(files.history, pd.DataFrame(history))
-        if epoch + 1 < epochs:
+        if epoch + 1 < epochs and time.monotonic() - saved_s >= wait_s:
             save_checkpoint(files.checkpoint, model, epoch + 1)
+            saved_s = time.monotonic()
 
 
 def reestimate_batch_norms(model: keras.Model, batches: Iterator) -> None:

@@ -11,7 +11,7 @@ import keras
 import numpy as np
 from keras import layers, ops
 
-Tensor = Any
+from dgaze_st.training.inputs import Tensor
 
 
 def fold_batch_norms(network: keras.Model) -> keras.Model:

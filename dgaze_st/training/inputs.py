@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -19,6 +20,8 @@ from dgaze_st.vision.images import grey, read_image, resize
 Crop = str | np.ndarray
 """A path in a data set, or an image that was just cut from a video."""
 Shape = tuple[int, ...]
+Tensor = Any
+"""Of whichever backend Keras runs on."""
 
 _PLACE = ["face_x", "face_y", "face_side", "image_width", "image_height"]
 _POINTS = ["left_pupil_x", "left_pupil_y", "right_pupil_x", "right_pupil_y", "nose_x", "nose_y"]

@@ -157,7 +157,7 @@ class Iteration:
         batches: Callable[[], Iterator],
         callbacks: Sequence[keras.callbacks.Callback] = (),
     ) -> None:
-        """Keras's `fit` on a compiled model, for the recipe's epochs, with a checkpoint after each.
+        """Keras's `fit` on a compiled model, for the recipe's epochs, with checkpoints between them.
 
         `batches` makes a new generator for each epoch. Afterwards the optimizer, twice the network's size, is let go.
         """

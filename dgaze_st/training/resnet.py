@@ -1,15 +1,14 @@
 """ResNet-18 and ResNet-50, laid out and named as in torchvision and timm, so that their weights load as they are."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import keras
 import numpy as np
 from keras import layers
 
 from dgaze_st.core.errors import UserError
+from dgaze_st.training.inputs import Tensor
 
-Tensor = Any
 IMAGENET_MEAN, IMAGENET_STD = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
 _BLOCKS = {18: (2, 2, 2, 2), 50: (3, 4, 6, 3)}
 

@@ -20,7 +20,7 @@ from dgaze_st.trips.measuring import measuring_pass
 from dgaze_st.trips.overlay import OVERLAY
 from dgaze_st.trips.results import Request, TripTables, Zones
 from dgaze_st.trips.study import OPTIONAL_FILES, SUMMARY, failed_trip, headline, write_study
-from dgaze_st.trips.trip import code_trip, measure_trip, read_trip_files, without_eye_measures, write_trip
+from dgaze_st.trips.trip import code_trip, measure_trip, read_trip_files, without_eye_measures, write_trip_results
 from dgaze_st.trips.zone_labels import gather_labels, keep_labels, zone_names
 from dgaze_st.vision.chunks import run_passes
 from dgaze_st.vision.video import Video
@@ -100,7 +100,7 @@ def _cues(job: _Job) -> "Cues":
 def _finish(job: _Job) -> TripTables:
     measured = without_eye_measures(measure_trip(job.trip, job.folder, job.request))
     result = code_trip(measured, job.request, job.zones)
-    write_trip(job.staging, result, job.request)
+    write_trip_results(job.staging, result, job.request)
     return result.tables
 
 

@@ -26,7 +26,7 @@ _TITLES = {"trip": "Trip", "driver": "Driver", "segment": "Segment", "start_s": 
 _MAIN_MEASURES = ["duration_s", *study_figures.COMPARED, "quality"]
 
 
-def write_page(path: Path, template: str | Path, **values: Any) -> None:
+def render_page(path: Path, template: str | Path, **values: Any) -> None:
     """Fill a template: a name in `templates/`, or a path. Extending `page.html` gives `table` and `picture`."""
     pages = Environment(
         loader=PackageLoader("dgaze_st.trips"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
@@ -61,7 +61,7 @@ def write_trip_report(path: Path, result: TripResult, thresholds: Thresholds) ->
         name: f"Time on {name.removeprefix(TIME_ON)} (s)" for name in summary if name.startswith(TIME_ON)
     }
     segments = tidy.get("segments")
-    write_page(
+    render_page(
         path,
         "trip.html",
         title=f"Gaze report: {summary['trip']}",
@@ -91,7 +91,7 @@ def write_study_report(
         groups.append((pooled["segments"], "segment"))
     shown = ["trip", "driver", *(name for _, name in groups if name in own), *_MAIN_MEASURES]
     grades = summary["quality"].value_counts()
-    write_page(
+    render_page(
         path,
         "study.html",
         title=f"Gaze report: {len(summary)} trip{'s' * (len(summary) > 1)}",

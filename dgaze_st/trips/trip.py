@@ -111,7 +111,7 @@ def write_trip_tables(folder: Path, result: TripResult) -> None:
         write_pieces(folder / f"{name}.csv", (spreadsheet_safe(piece.round(4)) for piece in in_blocks(table)))
 
 
-def write_trip(folder: Path, result: TripResult, request: Request) -> None:
+def write_trip_results(folder: Path, result: TripResult, request: Request) -> None:
     """All the trip's files. A trip in which nobody was found gets its tables, and then an error."""
     write_trip_tables(folder, result)
     frames = result.frames

@@ -25,7 +25,7 @@ from dgaze_st.trips.agreement import (
 from dgaze_st.trips.agreement_figure import agreement_figure
 from dgaze_st.trips.elan import keep_edited_eafs, write_eaf
 from dgaze_st.trips.folder import Analysis
-from dgaze_st.trips.report import REPORT, write_page
+from dgaze_st.trips.report import REPORT, render_page
 from dgaze_st.trips.zone_labels import labels_are_newer
 
 _RECORD = "agree.json"
@@ -101,7 +101,7 @@ def _write_results(folder: Path, found: Comparison, agreement: pd.DataFrame, not
         )
     figure = agreement_figure(found, whole.kappa)
     save_figure(figure, folder / "agreement")
-    write_page(
+    render_page(
         folder / REPORT,
         "agreement.html",
         title="Agreement with a person's coding",

@@ -12,7 +12,7 @@ from dgaze_st.dataset.synthetic.cabin import ESTIMATOR_BIAS_DEG, ESTIMATOR_NOISE
 from dgaze_st.dataset.synthetic.road import ROAD_PX
 from dgaze_st.evaluation.report import report
 from dgaze_st.trips.folder import Analysis
-from dgaze_st.trips.report import write_page
+from dgaze_st.trips.report import render_page
 
 _THESIS = {
     "st-gp": "Set 3's labels; then its own points for Set 1, and PoG's for 30% of Set 2",
@@ -29,7 +29,7 @@ def write_demo_page(out: Path, dataset: Dataset, plus: Run, control: Run) -> tup
     references = read_table(plus.references).query("split == 'unseen'").set_index("predictor")["mae_px"]
     findings = _findings(_errors_px(plus), _errors_px(control), references["pog"])
     rows, trip = dataset.usable_rows(), Analysis.open(out / "trip")
-    write_page(
+    render_page(
         out / "index.html",
         Path(__file__).with_suffix(".html"),
         title="dgaze_st: the demo",

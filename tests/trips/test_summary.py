@@ -15,7 +15,7 @@ from dgaze_st.trips.results import Zones
 from dgaze_st.trips.segments import read_segments
 from dgaze_st.trips.study import failed_trip, write_study
 from dgaze_st.trips.summary import MEASURES
-from dgaze_st.trips.trip import write_trip
+from dgaze_st.trips.trip import write_trip_results
 
 AHEAD = "road_centre"
 TRIP = Trip("trip", "ana", Path("face.mp4"))
@@ -191,7 +191,7 @@ def test_a_study_pools_its_trips_with_their_own_columns_and_names_stay_text(tmp_
         for looks, trip in zip((DRIVE, PLAIN), trips, strict=False)
     )
     out = tmp_path / "out"
-    write_trip(out / "a", first, request())
+    write_trip_results(out / "a", first, request())
     write_study(out, [first.tables, second.tables, failed_trip(trips[2], UserError("No video."))], [*map(Path, "abc")])
 
     summary, areas, found = (pd.read_csv(out / f"{name}.csv") for name in ("summary", "by_area", "glances"))

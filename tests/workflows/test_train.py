@@ -2,6 +2,7 @@ import json
 import shutil
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import keras
 import numpy as np
@@ -90,6 +91,20 @@ def test_one_iteration_at_a_time_and_a_stop_in_the_middle_equal_a_run_at_once(
     run = train(recipe, squares, tmp_path, iteration=3, keep_models=1)
     assert csv_files(run) == csv_files(st_gp_run)
     assert [each.model.exists() for each in run.finished_iterations()] == [False, False, True]
+
+
+def test_a_large_network_is_saved_only_every_three_minutes(squares, tmp_path, monkeypatch):
+    clock, saved = {"s": 0}, []
+
+    def finish_an_epoch(*_):
+        clock["s"] += 100
+
+    monkeypatch.setattr(fitting, "_LARGE_PARAMETERS", 10)
+    monkeypatch.setattr(fitting, "time", SimpleNamespace(monotonic=lambda: clock["s"]))
+    monkeypatch.setattr(fitting, "write_table", finish_an_epoch)
+    monkeypatch.setattr(fitting, "save_checkpoint", lambda _path, _model, epochs_done: saved.append(epochs_done))
+    train(tiny("st-gp", iterations=1, epochs=6), squares, tmp_path)
+    assert saved == [2, 4]
 
 
 def test_another_seed_gives_another_result(st_gp_run, squares, tmp_path):

@@ -1,13 +1,13 @@
 """The networks of the thesis's baselines, re-implemented from their papers' descriptions."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import keras
 import numpy as np
 from keras import layers
 
-Tensor = Any
+from dgaze_st.training.inputs import Tensor
+
 EYE_SHAPE = (36, 60)
 FACE_GRID_CELLS = 25
 

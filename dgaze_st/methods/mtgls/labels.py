@@ -4,8 +4,6 @@ An eye patch has nine labels: its pseudo-gaze as a unit vector, and the head's t
 lies between -1 and 1, and is NaN where the data lacks it. In pre-training they are learned beside the network.
 """
 
-from typing import Any
-
 import keras
 import numpy as np
 import pandas as pd
@@ -14,6 +12,7 @@ from keras import ops
 from dgaze_st.core.tables import HEAD_POSE
 from dgaze_st.gaze.angles import line_of_sight_deg
 from dgaze_st.gaze.directions import levelled, to_vectors
+from dgaze_st.training.inputs import Tensor
 
 NAMES = ["gaze_right", "gaze_up", "gaze_ahead", "pitch", "yaw", "roll", "across", "down", "distance"]
 GAZE, HEAD = slice(0, 3), slice(3, 9)
@@ -48,7 +47,6 @@ def _refined(sight_deg: np.ndarray, drivers: np.ndarray) -> np.ndarray:
     return (both - by_driver.transform("sum") / (by_driver.transform("count") + _EYES_FOR_HALF_TRUST)).to_numpy()
 
 
-Tensor = Any
 K = 10.0
 _HALF_RANGE = 0.45
 

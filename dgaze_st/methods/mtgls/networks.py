@@ -3,16 +3,14 @@
 Both take the two eyes, the right one as its mirror image, and answer `point`, and perhaps `direction` and `zone`.
 """
 
-from typing import Any
-
 import keras
 import numpy as np
 from keras import layers, ops
 
 from dgaze_st.gaze.directions import unroll
+from dgaze_st.training.inputs import Tensor
 from dgaze_st.training.resnet import resnet_features
 
-Tensor = Any
 NEIGHBOURS = 10
 TEMPERATURE = 0.07
 

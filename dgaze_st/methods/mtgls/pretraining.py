@@ -36,13 +36,12 @@ from dgaze_st.training.eye_patches import patches, read_eyes
 from dgaze_st.training.fitting import build_optimizer, fit_epochs, seed_everything, seeded_rng, shuffled_batches
 from dgaze_st.training.forecast import Progress, check_resources
 from dgaze_st.training.hardware import for_this_hardware, training_scope
-from dgaze_st.training.inputs import hide_truth
+from dgaze_st.training.inputs import Tensor, hide_truth
 from dgaze_st.training.leaks import clip_fingerprints
 from dgaze_st.training.pretrained import RESNET_18, read_tensors
 from dgaze_st.training.resnet import load_torch_weights, start_as_identity, torch_weights
 from dgaze_st.vision.eyes import Eye, measure_eye
 
-Tensor = Any
 _RECORD = "pretraining.json"
 _ROWS_AT_ONCE = 1000
 

@@ -23,14 +23,13 @@ from dgaze_st.training.fitting import (
     shuffled_batches,
     write_history_of_one_fit,
 )
-from dgaze_st.training.inputs import INPUTS
+from dgaze_st.training.inputs import INPUTS, Tensor
 from dgaze_st.training.iteration import Iteration
 from dgaze_st.training.prediction import predict_points, predict_values
 from dgaze_st.training.pretrained import read_tensors
 from dgaze_st.training.recipe import Recipe
 from dgaze_st.training.resnet import load_torch_weights
 
-Tensor = Any
 _ROWS_FOR_HISTORY = 1000
 
 

@@ -7,16 +7,16 @@ when the driver sits off centre, so a separate term, which is never mirrored, le
 """
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import keras
 import numpy as np
 from keras import layers, ops
 
+from dgaze_st.training.inputs import Tensor
 from dgaze_st.training.prediction import input_shapes
 from dgaze_st.training.resnet import resnet_features
 
-Tensor = Any
 SMALL_FACE_SHAPE = (24, 24, 1)
 _POINT_SIGNS = np.array([[1, 1], [-1, 1]], "float32")
 _HEAD_SIGNS = np.array([[1, 1, 1], [1, -1, -1]], "float32")

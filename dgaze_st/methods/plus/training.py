@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
-from typing import Any
 
 import keras
 import numpy as np
@@ -18,14 +17,13 @@ from dgaze_st.methods.plus.radius import radius_factor
 from dgaze_st.methods.plus.validation import mae_px, round_of, seed_labels, validation_rows
 from dgaze_st.training.eye_patches import MILD, STRONG, eye_pairs, patches
 from dgaze_st.training.fitting import build_optimizer, reestimate_batch_norms, seeded_rng
-from dgaze_st.training.inputs import INPUTS, has_inputs, network_inputs
+from dgaze_st.training.inputs import INPUTS, Tensor, has_inputs, network_inputs
 from dgaze_st.training.iteration import Iteration
 from dgaze_st.training.prediction import input_shapes, load_network, predict_points
 from dgaze_st.training.pretrained import RESNET_18, read_tensors
 from dgaze_st.training.pseudo_labels import SOURCE
 from dgaze_st.training.resnet import load_torch_weights
 
-Tensor = Any
 _EYE_LOSS_WEIGHT = 0.5
 _FINE_TUNING_RATE = 0.5
 """Of the recipe's learning rate, for a network that has learned gaze already."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import keras
 import numpy as np
@@ -14,10 +13,9 @@ from dgaze_st.core.workers import on_all_cores
 from dgaze_st.gaze.directions import mae_sum_px
 from dgaze_st.methods.thesis.augmentation import ImageDataGenerator, has_fast_form, transform
 from dgaze_st.training.fitting import shuffled_batches
-from dgaze_st.training.inputs import image_of, load_faces
+from dgaze_st.training.inputs import Tensor, image_of, load_faces
 from dgaze_st.vision.images import resize
 
-Tensor = Any
 _BY_HAND = object()
 Batch = tuple[np.ndarray, np.ndarray, np.ndarray]
 
