@@ -4,7 +4,7 @@ import gc
 import math
 import os
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import filterfalse
 from pathlib import Path
@@ -128,10 +128,16 @@ class Iteration:
         truth = [self.labels_of(part) for part in self.recipe.later if part.labeller == "truth"]
         return pd.concat([*truth, self.read_pseudo_labels()])
 
-    def training_table(self, *labels: pd.DataFrame, weights: tuple[float, float] | None = None) -> pd.DataFrame:
+    def training_table(
+        self,
+        *labels: pd.DataFrame,
+        weights: tuple[float, float] | None = None,
+        by_source: Mapping[str, float] | None = None,
+    ) -> pd.DataFrame:
         """The labels beside their faces, with the flag `labeled` and a `weight`. It is also written to `train.csv`.
 
-        `weights` is that of the true labels and that of the others; by default, the recipe's.
+        `weights` is that of the true labels and that of the others; by default, the recipe's. `by_source` overrides
+        it for some values of `label_source`.
         """
         recipe, chosen = self.recipe, pd.concat(labels)[["sample_id", *POINT, SOURCE]]
         table = chosen.merge(self.rows[has_inputs(self.rows, recipe.inputs)].drop(columns=POINT), on="sample_id")
@@ -140,6 +146,7 @@ class Iteration:
             raise UserError(f"Iteration {self.number} of {self.run.folder} has nothing to train on: {cause}.")
         table["labeled"] = table[SOURCE] == "truth"
         table["weight"] = np.where(table["labeled"], *(weights or (recipe.labeled_weight, recipe.unlabeled_weight)))
+        table["weight"] = table[SOURCE].map(by_source or {}).fillna(table["weight"]).astype(float)
         path = self.files.train
         before = path.read_bytes() if path.exists() else None
         columns = ["sample_id", "split", *POINT, SOURCE, "labeled", "weight", "face", *self.other_targets]

@@ -20,6 +20,9 @@ from dgaze_st.dataset.folds import folds_of_everyone, with_labelled_people
 from dgaze_st.dataset.prepare import prepare
 from dgaze_st.dataset.synthetic.cabin import Cabin, write_cabin
 from dgaze_st.methods import choose_recipe
+from dgaze_st.methods.plus import training as plus_training
+from dgaze_st.training.inputs import hide_truth
+from dgaze_st.training.iteration import Iteration
 from dgaze_st.training.resnet import resnet_features, torch_weights
 from dgaze_st.vision.images import write_image
 from dgaze_st.workflows.apply import apply
@@ -81,6 +84,16 @@ def test_the_last_round_is_scored_on_labels_that_no_round_trained_on(plus_run, o
     assert plus_run.warning() is None
 
 
+@pytest.mark.parametrize(("times_the_best", "kept"), [(1.09, True), (1.11, False)])
+def test_a_last_round_within_a_tenth_of_the_best_is_kept(plus_run, off_centre, monkeypatch, times_the_best, kept):
+    last = Iteration(tiny_plus(), 2, off_centre.usable_rows(), None, off_centre.screen, off_centre.folder, plus_run, 0)
+    last = replace(last, rows=hide_truth(last.rows))
+    truth, best = last.rows[["x", "y"]], plus_run.predictions(1)[["x", "y"]]
+    monkeypatch.setattr(plus_training, "predict_points", lambda *_: truth + times_the_best * (best - truth))
+    monkeypatch.setattr(plus_training, "load_network", lambda _: "the best")
+    assert plus_training._supported("its own", last) == ("its own" if kept else "the best")
+
+
 def test_a_last_round_that_is_worse_gives_way_to_the_best_before_it(plus_run, off_centre, tmp_path):
     run = Run(shutil.copytree(plus_run.folder, tmp_path / "run"))
     shutil.rmtree(run.iteration(2).folder)
@@ -112,6 +125,7 @@ def test_with_no_labels_it_learns_from_pog_and_gives_no_radius(small_cabin, tmp_
     first, last = (read_table(each.train) for each in run.finished_iterations())
     assert (set(first["label_source"]), set(first["split"])) == ({"pog"}, {"set1", "set2", "set3"})
     assert (last["label_source"] == "pog").equals(last["split"] == "set3")
+    assert dict(last.groupby("label_source")["weight"].mean()) == pytest.approx({"pog": 0.4 / 5, "model": 0.6})
     assert list(run.predictions()) == ["sample_id", "x", "y"]
     assert run.record()["data"]["road_camera"] == {"focal_px": 960, "estimated": False}
 

@@ -14,7 +14,7 @@ from dgaze_st.core.tables import POINT, read_table
 from dgaze_st.gaze import directions
 from dgaze_st.methods.plus.network import EyeNet, Layout, build_eye_net
 from dgaze_st.methods.plus.radius import radius_factor
-from dgaze_st.methods.plus.validation import mae_px, round_of, seed_labels, validation_rows
+from dgaze_st.methods.plus.validation import TOLERANCE, mae_px, round_of, seed_labels, validation_rows
 from dgaze_st.training.eye_patches import MILD, STRONG, eye_pairs, patches
 from dgaze_st.training.fitting import build_optimizer, reestimate_batch_norms, seeded_rng
 from dgaze_st.training.inputs import INPUTS, Tensor, has_inputs, network_inputs
@@ -36,15 +36,15 @@ _THIRD_STAGE_PX = 64
 
 
 def learn_eye_net(iteration: Iteration) -> keras.Model:
-    recipe, table = iteration.recipe, iteration.training_table(_labels(iteration))
+    recipe = iteration.recipe
+    weights = {"pog": _POG_WEIGHT * recipe.labeled_weight}
+    table = iteration.training_table(_labels(iteration), by_source=weights)
     net = _start(iteration, table)
     kernel, bias = net.to_pixels.get_weights()
     unit_px, shapes = float(kernel[0, 0]), input_shapes(net.network)
     targets = ((table[POINT].to_numpy() - bias[:2]) / unit_px).astype(np.float32)
     seeds = table[SOURCE].isin(["truth", "pog"])
-    seed_weight = recipe.labeled_weight * (1 if iteration.has_truth else _POG_WEIGHT)
-    shares = np.where(seeds, seed_weight, recipe.unlabeled_weight)
-    chances = (shares / seeds.groupby(seeds).transform("size")).cumsum().to_numpy()
+    chances = (table["weight"] / seeds.groupby(seeds).transform("size")).cumsum().to_numpy()
     crops = table[["face", "left_eye", "right_eye"]].astype(object)
     contexts = network_inputs({"context": shapes.pop("context")}, table)["context"]
     _, height, width, _ = shapes.pop("eyes")
@@ -112,12 +112,12 @@ def _start(iteration: Iteration, table: pd.DataFrame) -> EyeNet:
 
 
 def _supported(network: keras.Model, iteration: Iteration) -> keras.Model:
-    """The last round's network only if it is as good as the best before it, on labels that neither has trained on."""
+    """The last round's network unless it is worse than the best before it, on labels that neither has trained on."""
     plan, rows = round_of(iteration), validation_rows(iteration)
     if not (plan.final and plan.best):
         return network
     own_px, best_px = mae_px(predict_points(network, rows), rows), mae_px(read_table(plan.best.predictions), rows)
-    if own_px <= best_px:
+    if own_px <= best_px * (1 + TOLERANCE):
         return network
     say(f"  Iteration {plan.best.number} is better ({best_px:.1f} px against {own_px:.1f}), so the run ends with that.")
     return load_network(plan.best.model)

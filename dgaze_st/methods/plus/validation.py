@@ -18,8 +18,9 @@ from dgaze_st.training.iteration import Iteration
 _FEWEST_PEOPLE = 3
 _FEWEST_LABELS = 10
 _BLOCKS = 20
-_TOLERANCE = 0.1
-"""By this share, one person's error can move for no reason. More people narrow it."""
+TOLERANCE = 0.1
+"""By this share, one person's error can move for no reason. More people narrow it, except in the last round, which
+has only a few labels of each."""
 _LAST_ROUND_EVERY = 4
 """One block in this many of the validation rows stays out of the last round too."""
 
@@ -68,7 +69,7 @@ def plan_round(run: Run, number: int, last: int) -> Round:
     scores = [json.loads(run.iteration(each).validation.read_bytes()) for each in range(1, number)]
     errors = [score["mae_px"] for score in scores]
     best = run.iteration(errors.index(min(errors)) + 1)
-    if errors[-1] <= min(errors) * (1 + _TOLERANCE / math.sqrt(scores[0]["people"])):
+    if errors[-1] <= min(errors) * (1 + TOLERANCE / math.sqrt(scores[0]["people"])):
         return Round(run.iteration(number - 1), best, final=number >= last)
     return Round(run.iteration(number - 2), best, final=True, self_train=number > 3)
 
