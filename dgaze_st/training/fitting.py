@@ -1,6 +1,7 @@
 """Fitting one network to one table, epoch by epoch, so that a stop loses one epoch, or a few minutes, at most."""
 
 import math
+import random
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -29,7 +30,20 @@ _LARGE_PARAMETERS, _LARGE_CHECKPOINT_EVERY_S = 50_000_000, 180
 
 
 def seed_everything(*parts: int) -> None:
-    keras.utils.set_random_seed(int(np.random.SeedSequence(parts).generate_state(1)[0] >> 2))
+    keras.utils.set_random_seed(_seed_of(parts))
+
+
+def seed_batches(*parts: int) -> None:
+    """Python and NumPy alone. Seeding TensorFlow empties its caches, and it would compile the training step again.
+
+    Keras's random layers have a state of their own, which is in the checkpoint.
+    """
+    random.seed(seed := _seed_of(parts))
+    np.random.seed(seed)
+
+
+def _seed_of(parts: Sequence[int]) -> int:
+    return int(np.random.SeedSequence(parts).generate_state(1)[0] >> 2)
 
 
 def start_afresh(seed: int, iteration: int) -> None:
@@ -129,7 +143,7 @@ def fit_epochs(
     wait_s = _LARGE_CHECKPOINT_EVERY_S if model.count_params() > _LARGE_PARAMETERS else 0
     saved_s = time.monotonic()
     for epoch in range(done, epochs):
-        seed_everything(seed, files.number, epoch + 1)
+        seed_batches(seed, files.number, epoch + 1)
         with _plain_errors(batches()) as generator:
             fitted = model.fit(
                 generator,

@@ -22,7 +22,7 @@ from dgaze_st.core.screen import Screen
 from dgaze_st.core.tables import CROPS, POINT, ZONE, read_table, write_table
 from dgaze_st.gaze.pog_labels import NO_ANGLES
 from dgaze_st.training import pseudo_labels
-from dgaze_st.training.fitting import fit_epochs, reestimate_batch_norms, seed_everything
+from dgaze_st.training.fitting import fit_epochs, reestimate_batch_norms, seed_batches
 from dgaze_st.training.forecast import Progress, check_resources
 from dgaze_st.training.fusion import fold_batch_norms
 from dgaze_st.training.hardware import for_this_hardware
@@ -179,7 +179,7 @@ class Iteration:
             fitted = for_this_hardware(model, recipe.batch_size)
             fit_epochs(fitted, batches, recipe.epochs, steps, [*callbacks, watcher], self.files, self.seed)
         if recipe.reestimate_batch_norms:
-            seed_everything(self.seed, self.number, recipe.epochs + 1)
+            seed_batches(self.seed, self.number, recipe.epochs + 1)
             reestimate_batch_norms(model, batches())
         model.compile(optimizer=None)
         model.compiled = False

@@ -107,6 +107,13 @@ def test_a_large_network_is_saved_only_every_three_minutes(squares, tmp_path, mo
     assert saved == [2, 4]
 
 
+def test_epochs_do_not_seed_tensorflow_which_would_compile_the_step_again(squares, tmp_path, monkeypatch):
+    seeds = []
+    monkeypatch.setattr("tensorflow.random.set_seed", seeds.append)
+    train(tiny("st-gp", iterations=1, epochs=4), squares, tmp_path)
+    assert len(seeds) == 1
+
+
 def test_another_seed_gives_another_result(st_gp_run, squares, tmp_path):
     other = train(tiny("st-gp", iterations=1), squares, tmp_path, seed=1)
     assert other.iteration(1).pseudo_labels.read_text() != st_gp_run.iteration(1).pseudo_labels.read_text()
