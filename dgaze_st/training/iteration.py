@@ -6,7 +6,7 @@ import os
 import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import filterfalse
+from itertools import filterfalse, islice
 from pathlib import Path
 
 import keras
@@ -34,6 +34,8 @@ from dgaze_st.vision.images import read_image
 
 _PREDICTION_COST = 0.25
 """Of a training step."""
+_SETTLING_STEPS = 50
+"""After fewer, the batch norms still hold their first statistics, and a deep network's points are absurd."""
 _MOST_FAR_OFF = 0.05
 """Of the points. A few may come from crops that show no eye."""
 
@@ -178,9 +180,10 @@ class Iteration:
         with watcher.bar:
             fitted = for_this_hardware(model, recipe.batch_size)
             fit_epochs(fitted, batches, recipe.epochs, steps, [*callbacks, watcher], self.files, self.seed)
-        if recipe.reestimate_batch_norms:
+        unsettled = recipe.settles_trial_runs and recipe.epochs * steps < _SETTLING_STEPS
+        if recipe.reestimate_batch_norms or unsettled:
             seed_batches(self.seed, self.number, recipe.epochs + 1)
-            reestimate_batch_norms(model, batches())
+            reestimate_batch_norms(model, batches() if recipe.reestimate_batch_norms else islice(batches(), 4))
         model.compile(optimizer=None)
         model.compiled = False
 

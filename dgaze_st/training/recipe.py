@@ -106,6 +106,8 @@ class Recipe(Schedule):
     """The labels beside the point that it learns, where Set 3 has them."""
     takes_init: bool = field(default=False, repr=False)
     """It can start from an earlier run of its own."""
+    settles_trial_runs: bool = field(default=False, repr=False)
+    """After a fit of only a few steps, the batch norms' statistics are measured again."""
     first: tuple[Rows, ...] = (SET_3_TRUTH,)
     """What iteration 1 trains on."""
     later: tuple[Rows, ...] = ()

@@ -82,6 +82,7 @@ _SHARED: dict[str, Any] = {
     "optimizer": "sgd",
     "learning_rate": 1e-4,
     "unlabeled_weight": 0.1,  # Of PoG's points, where the data has directions or zones but no points.
+    "settles_trial_runs": True,
     "other_targets": tuple(OTHER_TARGETS),
     "ablations": ("pretraining", *Pretraining().ablations),
 }

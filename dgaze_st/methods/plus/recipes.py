@@ -5,10 +5,13 @@ from typing import Any
 
 import pandas as pd
 
+from dgaze_st.core.tables import POINT
+from dgaze_st.methods.plus.adaptation import adapt_to_drivers, unlabelled_drivers
 from dgaze_st.methods.plus.alignment import align_drivers
 from dgaze_st.methods.plus.training import learn_eye_net
 from dgaze_st.methods.plus.validation import held_out, plan_round, round_of, validate
 from dgaze_st.training.iteration import Iteration
+from dgaze_st.training.prediction import load_network
 from dgaze_st.training.recipe import SET_3_TRUTH, Recipe, Rows
 
 # `image_px` is an eye's width. The rates are high, as this ResNet's pretrained weights are large.
@@ -40,6 +43,9 @@ def teachers_labels(iteration: Iteration) -> pd.DataFrame:
     table = pd.concat([iteration.labels("set3", by="truth").assign(labeled=True), guessed.assign(labeled=False)])
     table = table.join(iteration.rows["driver"])[following.final | ~held_out(iteration)[table.index]]
     table = align_drivers(table) if recipe.has("alignment") else table
+    if recipe.has("adaptation") and unlabelled_drivers(table):
+        teacher = load_network(following.teacher.model)
+        table[POINT] = adapt_to_drivers(teacher, iteration.rows.loc[table.index].assign(**table[[*POINT, "labeled"]]))
     return table.loc[~table["labeled"], guessed.columns]
 
 
@@ -64,9 +70,11 @@ ST_GP_PLUS = Recipe(
         "third_stage",
         "strong_augmentation",
         "alignment",
+        "adaptation",
         "unlabelled",
     ),
-    later_ablations=("alignment", "unlabelled"),
+    later_ablations=("alignment", "adaptation", "unlabelled"),
     takes_init=True,
+    settles_trial_runs=True,
 )
 RECIPES = (ST_GP_PLUS,)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
 
 import keras
 import numpy as np
@@ -16,7 +15,7 @@ from dgaze_st.methods.plus.network import EyeNet, Layout, build_eye_net
 from dgaze_st.methods.plus.radius import radius_factor
 from dgaze_st.methods.plus.validation import TOLERANCE, mae_px, round_of, seed_labels, validation_rows
 from dgaze_st.training.eye_patches import MILD, STRONG, eye_pairs, patches
-from dgaze_st.training.fitting import build_optimizer, reestimate_batch_norms, seeded_rng
+from dgaze_st.training.fitting import build_optimizer, seeded_rng
 from dgaze_st.training.inputs import INPUTS, Tensor, has_inputs, network_inputs
 from dgaze_st.training.iteration import Iteration
 from dgaze_st.training.prediction import input_shapes, load_network, predict_points
@@ -29,8 +28,6 @@ _FINE_TUNING_RATE = 0.5
 """Of the recipe's learning rate, for a network that has learned gaze already."""
 _POG_WEIGHT, _POG_STRETCH = 0.2, 0.3
 """PoG's points count for less than the truth. They rest on the lids' shape, whose errors are not to be copied."""
-_SETTLING_STEPS = 50
-"""After fewer, as in a trial run, the batch norms still hold their first statistics, and the points are absurd."""
 _THIRD_STAGE_PX = 64
 """Narrower eyes leave it too few cells."""
 
@@ -72,8 +69,6 @@ def learn_eye_net(iteration: Iteration) -> keras.Model:
     rate = recipe.learning_rate * (1 if iteration.number == 1 and not iteration.init else _FINE_TUNING_RATE)
     model.compile(build_optimizer(model, replace(recipe, learning_rate=rate), len(table)), loss, metrics=[mae_sum_px])
     iteration.fit(model, table, batches)
-    if recipe.epochs * recipe.steps(len(table)) < _SETTLING_STEPS:
-        reestimate_batch_norms(model, islice(batches(), 4))
     if iteration.has_truth:
         net.to_pixels.set_weights([np.eye(3) * unit_px, bias])  # The factor is measured without the teacher's.
         net.to_pixels.set_weights([np.diag([1, 1, radius_factor(net.network, iteration)]) * unit_px, bias])
