@@ -63,6 +63,11 @@ def encoder(eyes):
     return pretrain(eyes, eyes.folder.with_name("encoder"), "demo", epochs=1, steps=300, **SMALL)
 
 
+def test_a_trial_run_of_ten_steps_is_not_taken_for_diverged(eyes, tmp_path):
+    run = train("mtgls-finetune", eyes, tmp_path, preset="demo", epochs=1, steps=10)
+    assert run.scores().query("split == 'unseen'")["mae_px"].item() < 1000
+
+
 @pytest.mark.parametrize("name", ["probe", "finetune", "knn"])
 def test_each_recipe_learns_all_three_targets(name, eyes, encoder, tmp_path):
     run = train(tiny_mtgls(name, steps_per_epoch=200, batch_size=16), eyes, tmp_path / "run", encoder=encoder.parent)
