@@ -22,8 +22,9 @@ from dgaze_st.dataset.synthetic.trip import write_trip
 
 DRIVER_COUNT, UNSEEN_COUNT, CLIP_FRAMES, TRIP_S = 20, 5, 15, 31
 PLUS, CONTROL = "st-gp-plus", "st-gp-plus-labels-only"
-_JOBS = {("st-gp", "st-gp-ns"): 100, (PLUS, CONTROL): 85, ("ws-gp",): 35}
+_JOBS = {("st-gp", "st-gp-ns"): 100, (PLUS, CONTROL): 105, ("ws-gp",): 35}
 """The runs that one process trains together, and roughly their seconds."""
+_PLUS_ITERATIONS = 3
 _SWAY = 0.4
 """Without landmarks there is no head pose, and the head's chance movements would hide what is learned."""
 _WORKER_BYTES = 2e9
@@ -73,6 +74,8 @@ def _run_job(out: Path, seed: int, sizes: dict[str, Any], names: tuple[str, ...]
     from dgaze_st.methods import choose_recipe  # Late: the first picture need not wait for Keras.
     from dgaze_st.workflows.train import train_each
 
+    if PLUS in names:  # Of two rounds, the one that self-trains would be the last, which has little validation.
+        sizes = sizes | {"iterations": sizes["iterations"] or _PLUS_ITERATIONS}
     control = choose_recipe(PLUS, "demo", without=["unlabelled"], **sizes)
     recipes = {name: control if name == CONTROL else choose_recipe(name, "demo", **sizes) for name in names}
     with _logged(out, names[0]):
