@@ -62,6 +62,7 @@ def _findings(plus_px: np.ndarray, control_px: np.ndarray, pog_px: float) -> lis
         f"That is {against(plus_px[0])} its first iteration ({plus_px[0]:.0f} px),",
         f"{against(control_px[-1])} the same training without the unlabelled frames ({control_px[-1]:.0f} px),",
         f"and {against(pog_px)} the PoG algorithm ({pog_px:.0f} px).",
+        "With so few drivers, what the unlabelled frames gain depends much on who is drawn: try another --seed.",
     ]
 
 
