@@ -74,7 +74,7 @@ def _run_job(out: Path, seed: int, sizes: dict[str, Any], names: tuple[str, ...]
     from dgaze_st.methods import choose_recipe  # Late: the first picture need not wait for Keras.
     from dgaze_st.workflows.train import train_each
 
-    if PLUS in names:  # Of two rounds, the one that self-trains would be the last, which has little validation.
+    if PLUS in names:  # A third round lowers the error on drawn drivers, and the demo has time for it.
         sizes = sizes | {"iterations": sizes["iterations"] or _PLUS_ITERATIONS}
     control = choose_recipe(PLUS, "demo", without=["unlabelled"], **sizes)
     recipes = {name: control if name == CONTROL else choose_recipe(name, "demo", **sizes) for name in names}
