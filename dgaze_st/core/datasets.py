@@ -10,7 +10,7 @@ import pandas as pd
 
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.files import PathLike, digest, read_versioned_json
-from dgaze_st.core.identity import fingerprint
+from dgaze_st.core.identity import Files, fingerprint
 from dgaze_st.core.screen import Screen
 from dgaze_st.core.tables import ANGLES, CROPS, OK, OTHER_TARGETS, SPLITS, TARGETS
 from dgaze_st.core.user_tables import read_edited_table, refuse_rows
@@ -85,7 +85,8 @@ class Dataset:
         """
         read = self.manifest.filter(regex=_READ_BY_TRAINING).dropna(axis=1, how="all").sort_index(axis=1)
         read = read.round(dict.fromkeys([*TARGETS, *ANGLES], 2))  # A spreadsheet saves ten digits or so.
-        crops = [self.folder / path for name in CROPS for path in self.manifest[name].dropna()]
+        folder = crops_prefix(self.folder)
+        crops = Files(folder + path for name in CROPS for path in self.manifest[name].dropna().tolist())
         return self.labels_hash + fingerprint(read, self.screen, crops)
 
     def matches(self, stored_hash: str) -> bool:
@@ -133,7 +134,8 @@ def _refuse_outside_crops(path: Path, manifest: pd.DataFrame) -> None:
     """A data set may come from someone else, and name any file on the machine."""
     folder, checked = path.parent.resolve(), dict[str, set[str] | None]()
     for name in CROPS:
-        for row, crop in manifest[name].dropna().items():
+        crops = manifest[name].dropna()
+        for row, crop in zip(crops.index, crops.tolist(), strict=True):
             parent, _, file = crop.rpartition("/")
             if parent not in checked:
                 checked[parent] = _links_out(folder, parent)

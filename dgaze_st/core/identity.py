@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,9 +25,13 @@ _CHARACTERS = 16
 _CHUNK_BYTES = 2**20
 _OPENING_BYTES = 50_000
 """Opening a file takes about as long as hashing this much."""
-_WORTH_REMEMBERING_BYTES = 20 * 10**6
+_WORTH_REMEMBERING_BYTES, _WORTH_REMEMBERING_CELLS = 20 * 10**6, 500_000
 _SETTLED_NS = 2 * 10**9
 """The coarsest clock of a file system. A file changed more recently could change again and keep its time."""
+
+
+class Files(list[str]):
+    """Absolute paths of files. It counts as the same list of `Path`s does, and is ten times as fast."""
 
 
 def fingerprint(*parts: object) -> str:
@@ -37,13 +42,13 @@ def fingerprint(*parts: object) -> str:
     arrays count by what they hold; a field with `compare=False` does not count.
     One file alone gives the start of its SHA-256.
     """
-    files: list[Path] = []
+    files: list[str] = []
     outline = _outline(parts, files)
     content = _content_of(files)
     return (content if outline == [{"file": 0}] else _sha256(json.dumps([outline, content])))[:_CHARACTERS]
 
 
-def _outline(part: object, files: list[Path]) -> object:
+def _outline(part: object, files: list[str]) -> object:
     """The part as JSON. Each of its files is added to `files`, and leaves only its number there."""
     if part is None or isinstance(part, str | bool):
         return part
@@ -53,14 +58,17 @@ def _outline(part: object, files: list[Path]) -> object:
         if part.is_dir():
             inside = {path.relative_to(part).as_posix(): path for path in part.rglob("[!.]*") if path.is_file()}
             return _outline(inside, files)
-        files.append(part)
+        files.append(str(part.absolute()))
         return {"file": len(files) - 1}
+    if isinstance(part, Files):
+        files += part
+        return [{"file": number} for number in range(len(files) - len(part), len(files))]
     if isinstance(part, np.ndarray | np.generic):
         return _outline(part.tolist(), files)
     if isinstance(part, int | float | Fraction):
         return int(part) if part % 1 == 0 else float(part)
     if isinstance(part, pd.DataFrame | pd.Series):
-        return {"table": _sha256(part.to_csv(index=False, lineterminator="\n", float_format="%.12g"))}
+        return {"table": _table_digest(pd.DataFrame(part))}
     if is_dataclass(part):
         return _outline({field.name: getattr(part, field.name) for field in fields(part) if field.compare}, files)
     if isinstance(part, Mapping):
@@ -72,35 +80,27 @@ def _outline(part: object, files: list[Path]) -> object:
     raise TypeError(f"A {type(part).__name__} has no fingerprint.")
 
 
-def _content_of(files: Sequence[Path]) -> str:
+def _content_of(files: Sequence[str]) -> str:
     """Every byte is read once. As in Git, the answer then stands while the files' sizes, times and inodes do."""
-    stamps = [_stamp(path) for path in files]
-    if sum(size + _OPENING_BYTES for size, *_ in stamps) < _WORTH_REMEMBERING_BYTES:
-        return _read(files, stamps)
-    note = user_cache_path("dgaze_st") / "fingerprints" / _sha256(repr([list(map(os.path.abspath, files)), stamps]))
-    with suppress(OSError):
-        if len(known := note.read_text(encoding="ascii")) == len(note.name):
-            return known
-    settled = all(abs(time.time_ns() - changed) > _SETTLED_NS for _, *times, _ in stamps for changed in times)
-    content = _read(files, stamps)
-    if settled:
-        with suppress(OSError):  # Without a writable home, the files are read each time.
-            note.parent.mkdir(parents=True, exist_ok=True)
-            note.write_text(content, encoding="ascii")
-    return content
+    stamps = np.fromiter(map(_stamp, files), (np.int64, 4), len(files))
+    read = partial(_read, files, sizes := stamps[:, 0].tolist())
+    if sum(sizes) + _OPENING_BYTES * len(files) < _WORTH_REMEMBERING_BYTES:
+        return read()
+    settled = (abs(time.time_ns() - stamps[:, 1:3]) > _SETTLED_NS).all()
+    return _remembered(files, stamps, read, keep=bool(settled))
 
 
-def _stamp(path: Path) -> tuple[int, int, int, int]:
+def _stamp(path: str) -> tuple[int, int, int, int]:
     try:
-        stat = path.stat()
+        stat = os.stat(path)
     except FileNotFoundError:  # Whoever needs the file names it, with its row.
         return -1, 0, 0, 0
-    return stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino
+    return stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino % 2**63
 
 
-def _read(files: Sequence[Path], stamps: Sequence[tuple[int, ...]]) -> str:
+def _read(files: Sequence[str], sizes: Sequence[int]) -> str:
     """The SHA-256 of the files end to end. Where there are several, each starts with its size."""
-    content, sizes = hashlib.sha256(), [stamp[0] for stamp in stamps]
+    content = hashlib.sha256()
     if not files:
         return content.hexdigest()
     with progress("Checking files", sum(sizes) // _CHUNK_BYTES + len(files), "MB", delay_s=2) as bar:
@@ -108,11 +108,38 @@ def _read(files: Sequence[Path], stamps: Sequence[tuple[int, ...]]) -> str:
             if len(files) > 1 or size < 0:
                 content.update(b"%d:" % size)
             if size > 0:
-                with path.open("rb", buffering=0) as file:
+                with open(path, "rb", buffering=0) as file:
                     while chunk := file.read(min(size, _CHUNK_BYTES)):
                         content.update(chunk)
                         bar.update()
     return content.hexdigest()
+
+
+def _table_digest(table: pd.DataFrame) -> str:
+    """Of its text, which is the same in every release of pandas. That takes far longer than pandas's own hash."""
+
+    def work() -> str:
+        return _sha256(table.to_csv(index=False, lineterminator="\n", float_format="%.12g"))
+
+    if table.size < _WORTH_REMEMBERING_CELLS:
+        return work()
+    columns = list(map(repr, table.dtypes.items()))
+    return _remembered(columns, pd.util.hash_pandas_object(table, index=False).to_numpy(), work)
+
+
+def _remembered(names: Sequence[str], numbers: np.ndarray, work: Callable[[], str], keep: bool = True) -> str:
+    """A SHA-256 from `work`, or from the user's cache if it has been worked out for these names and numbers."""
+    key = _sha256("\0".join([*names, hashlib.sha256(numbers.tobytes()).hexdigest()]))
+    note = user_cache_path("dgaze_st") / "fingerprints" / key
+    with suppress(OSError):
+        if len(known := note.read_text(encoding="ascii")) == len(key):
+            return known
+    digest = work()
+    if keep:
+        with suppress(OSError):  # Without a writable home, the work is done each time.
+            note.parent.mkdir(parents=True, exist_ok=True)
+            note.write_text(digest, encoding="ascii")
+    return digest
 
 
 def _sha256(text: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, Self
@@ -13,7 +14,7 @@ from dgaze_st.core.datasets import same_data
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.files import PathLike
 from dgaze_st.core.runs import Run
-from dgaze_st.core.tables import read_table
+from dgaze_st.core.tables import POINT, read_table
 from dgaze_st.evaluation.errors import fit_to_labels
 from dgaze_st.evaluation.published import THESIS_PX, has_other_inputs
 
@@ -116,8 +117,9 @@ def _history(run: Run) -> pd.DataFrame:
 
 
 def _fits(run: Run) -> pd.DataFrame:
+    points = partial(read_table, usecols=["sample_id", *POINT])
     return pd.DataFrame(
-        {"iteration": each.number, **fit_to_labels(read_table(each.predictions), read_table(each.train))}
+        {"iteration": each.number, **fit_to_labels(points(each.predictions), points(each.train))}
         for each in run.finished_iterations()
     )
 

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dgaze_st.core import identity
-from dgaze_st.core.identity import fingerprint
+from dgaze_st.core.identity import Files, fingerprint
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,21 @@ def test_large_input_is_read_once_and_again_only_when_it_changes(tmp_path, monke
     if os.name == "nt":  # It keeps no time of change but the one that a program can set.
         video.touch()
     assert fingerprint(video) == hashlib.sha256(video.read_bytes()).hexdigest()[:16] != first
+
+
+def test_the_fast_ways_give_the_digits_that_stored_runs_hold(tmp_path, monkeypatch):
+    paths = [tmp_path / name for name in ("a", "b", "missing")]
+    for path in paths[:2]:
+        path.write_text(path.name)
+    table = pd.DataFrame({"driver": ["007", "NA"], "x": [1.0, 1 / 3]})
+    others = [table, table[::-1], table.assign(x=[1, 0.3333]), table.add_prefix("a"), table.assign(driver=["7", "NA"])]
+    slow = [fingerprint(paths[1], each, paths) for each in others]
+    assert slow[0] == "146be899810d5315"  # From release 0.2.1.
+    monkeypatch.setattr(identity, "user_cache_path", lambda _: tmp_path / "cache")
+    monkeypatch.setattr(identity, "_WORTH_REMEMBERING_CELLS", 0)
+    assert [fingerprint(paths[1], each, Files(map(str, paths))) for each in others] == slow
+    monkeypatch.setattr(pd.DataFrame, "to_csv", None)
+    assert [fingerprint(paths[1], each, paths) for each in others] == slow
 
 
 VALUES = st.recursive(
