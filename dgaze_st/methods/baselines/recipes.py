@@ -54,7 +54,7 @@ def learn_mpiigaze(iteration: Iteration) -> keras.Model:
 def learn_itracker(iteration: Iteration) -> keras.Model:
     table = iteration.training_table(iteration.recipe_labels())
     network = _fit(iteration, table, build_itracker(iteration.recipe.image_px))
-    _refit_last_layer(network, table, LinearSVR(C=0.1, epsilon=0.01, max_iter=20_000, random_state=0))
+    _refit_last_layer(network, table, LinearSVR(C=0.1, epsilon=0.01, tol=0.01, max_iter=20_000, random_state=0))
     return network
 
 
