@@ -9,6 +9,7 @@ from typing import Annotated
 
 import pandas as pd
 from long_trips import measure_long_trips
+from script_speed import time_scripts
 from table_speed import DGAZE_ROWS, time_tables
 from timing import Row
 from training_speed import time_batches, time_network, time_to_error
@@ -51,7 +52,7 @@ def main(
     tables: Annotated[list[int] | None, Option(help="Rows, in multiples of DGAZE's.  [default: 1, 10]")] = None,
     only: Annotated[
         list[str] | None,
-        Option(help=f"{', '.join(_FACES)} (all five: faces), long-trips, batches, network, error, tables."),
+        Option(help=f"{', '.join(_FACES)} (all five: faces), long-trips, batches, network, error, tables, scripts."),
     ] = None,
 ) -> None:
     """Time each feature beside its baseline. Leave the machine otherwise idle."""
@@ -94,6 +95,7 @@ def main(
             "network": time_network,
             "error": lambda: time_to_error(data(), scratch),
             "tables": lambda: time_tables(scratch, [DGAZE_ROWS * each for each in tables or [1, 10]]),
+            "scripts": lambda: time_scripts(scratch, [1000, DGAZE_ROWS // 4]),
         }
         only = [part for name in only or parts for part in (_FACES if name == "faces" else [name])]
         if unknown := set(only) - set(parts):

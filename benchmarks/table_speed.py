@@ -30,9 +30,7 @@ def time_tables(scratch: Path, sizes: Sequence[int]) -> Iterator[Row]:
     small = synthetic_dataset(scratch / "cabin", Cabin(drivers=4), landmarks=True)
     rng = np.random.default_rng(0)
     for rows in sizes:
-        table = small.manifest.sample(rows, replace=True, random_state=0)
-        sample_ids = table["sample_id"].str.rpartition("/")[0] + "/" + np.arange(rows).astype(str)
-        write_table(small.folder / MANIFEST, table.assign(sample_id=sample_ids))
+        enlarge(small, rows)
         out = scratch / str(rows)
         pog = run(_POG, small.folder, "--out", out / "pog")
         yield Row(f"PoG's script, {rows:,} rows", f"{pog.seconds:.1f} s, {pog.peak_gb:.1f} GB")
@@ -45,6 +43,14 @@ def time_tables(scratch: Path, sizes: Sequence[int]) -> Iterator[Row]:
             _ten_iterations(Run(out / "run"), Dataset.open(small.folder), rng)
             took = command("report", out / "run", "--out", out / "report").seconds
             yield Row(f"`report`, ten iterations of {rows:,} rows", f"{took:.1f} s")
+
+
+def enlarge(small: Dataset, rows: int) -> Path:
+    """Rewrite the data set's manifest with so many of its rows, drawn at random."""
+    table = small.manifest.sample(rows, replace=True, random_state=0).sort_index()
+    sample_ids = table["sample_id"].str.rpartition("/")[0] + "/" + np.arange(rows).astype(str)
+    write_table(small.folder / MANIFEST, table.assign(sample_id=sample_ids))
+    return small.folder
 
 
 def _round_of_tables(folder: Path, out: Path) -> None:
