@@ -7,12 +7,7 @@ from typer import Argument, Context, Option
 
 from dgaze_st.cli import options
 from dgaze_st.cli import recording_options as reading
-from dgaze_st.core.choices import (
-    AngleTool,
-    Estimator,
-    Faces,
-    SplitBy,
-)
+from dgaze_st.core.choices import AngleTool, Estimator, Faces, SplitBy
 
 
 def prepare(

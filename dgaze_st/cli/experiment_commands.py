@@ -6,10 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from dgaze_st.cli import options, training_options
-from dgaze_st.core.choices import (
-    Forward,
-    Precision,
-)
+from dgaze_st.core.choices import Forward, Precision
 
 
 def demo(

@@ -7,14 +7,7 @@ from typer import Argument, Context, Option
 
 from dgaze_st.cli import options
 from dgaze_st.cli import recording_options as reading
-from dgaze_st.core.choices import (
-    OBJECT_DETECTOR,
-    AngleTool,
-    Estimator,
-    Faces,
-    Recentre,
-    Thresholds,
-)
+from dgaze_st.core.choices import OBJECT_DETECTOR, AngleTool, Estimator, Faces, Recentre, Thresholds
 
 
 def apply(

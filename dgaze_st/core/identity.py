@@ -92,7 +92,7 @@ def _content_of(files: Sequence[str]) -> str:
 
 def _stamp(path: str) -> tuple[int, int, int, int]:
     try:
-        stat = os.stat(path)
+        stat = os.stat(path)  # noqa: PTH116 (a Path costs more than the call)
     except FileNotFoundError:  # Whoever needs the file names it, with its row.
         return -1, 0, 0, 0
     return stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino % 2**63
@@ -108,7 +108,7 @@ def _read(files: Sequence[str], sizes: Sequence[int]) -> str:
             if len(files) > 1 or size < 0:
                 content.update(b"%d:" % size)
             if size > 0:
-                with open(path, "rb", buffering=0) as file:
+                with open(path, "rb", buffering=0) as file:  # noqa: PTH123
                     while chunk := file.read(min(size, _CHUNK_BYTES)):
                         content.update(chunk)
                         bar.update()

@@ -25,6 +25,7 @@ SYNTHETIC_MARKER = "SYNTHETIC.txt"
 ANGLES_SUFFIX = "_angles.csv"
 FIRST_OBJECT_CLIP = 10
 """Clips before this one show calibration dots, and their labels are points. From it on they are boxes."""
+NO_DROP = -1
 _BOX = ["box_x1", "box_y1", "box_x2", "box_y2"]
 
 
@@ -155,9 +156,6 @@ def _annotate(
         .join(pairs, "place", "inner")
         .drop(columns="place")
     )
-
-
-NO_DROP = -1
 
 
 def align(driver_frames: int, road_frames: int, drop_rate: float) -> tuple[np.ndarray, np.ndarray]:

@@ -18,6 +18,7 @@ from dgaze_st.core.user_tables import (
     require_filled,
     require_together,
 )
+from dgaze_st.vision.observation import FACE_BOX
 
 ANGLE_COLUMNS = {
     AngleTool.DEGREES: ANGLES,
@@ -86,7 +87,7 @@ def _drivers_rows(angles: pd.DataFrame, driver: pd.DataFrame | None) -> tuple[pd
     """A `face_id` is one of OpenFace's trackers, which may pass from one person to another. Places are surer."""
     found = angles.dropna(subset=ANGLES)
     if driver is not None:
-        face = driver.reindex(columns=["face_x", "face_y", "face_side"]).ffill().bfill().reindex(found.index).to_numpy()
+        face = driver.reindex(columns=FACE_BOX).ffill().bfill().reindex(found.index).to_numpy()
         sides_away = np.linalg.norm(found[_NOSE].to_numpy() - face[:, :2], axis=1) / face[:, 2]
         near = found.assign(away=sides_away)[sides_away < 0.5].sort_values("away")
         if len(near):

@@ -79,16 +79,10 @@ def prepare(
         UserError: For a mistake in the files or options, or too little room on the disk. An earlier data set in
             `out` then stays as it was.
     """
-    out, screen, pool = (
-        Path(out),
-        Screen.of(screen),
-        Workers(workers, scheduler),
-    )
+    out, screen, pool = Path(out), Screen.of(screen), Workers(workers, scheduler)
     split_by, seed = check_choice("--split-by", split_by, SplitBy), check_seed(seed)
-    seat, angles_from = (
-        check_optional_choice("--seat", seat, Seat),
-        check_choice("--angles-from", angles_from, AngleTool),
-    )
+    seat = check_optional_choice("--seat", seat, Seat)
+    angles_from = check_choice("--angles-from", angles_from, AngleTool)
     unseen, faces = _driver_names(unseen), check_optional_choice("--faces", faces, Faces)
     kept_rate = check_kept_rate(keep_fps)
     paths = [source] if isinstance(source, str | os.PathLike | Recording) else list(source)

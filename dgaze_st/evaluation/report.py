@@ -28,7 +28,7 @@ from dgaze_st.evaluation.conclusions import conclusions
 from dgaze_st.evaluation.errors import zone_scores
 from dgaze_st.evaluation.figures import confusion_figure, loss_by_epoch, loss_by_iteration, mae_by_iteration
 from dgaze_st.evaluation.qualitative import qualitative_figure
-from dgaze_st.evaluation.results import Results
+from dgaze_st.evaluation.results import Results, fairest_split
 from dgaze_st.evaluation.tables import (
     PUBLISHED,
     coverage_table,
@@ -226,9 +226,9 @@ def _figures(results: Results, data: Dataset | None) -> Iterator[tuple[str, str,
     )
     yield "figure_5_1b", caption, loss_by_iteration(results)
     for method, counts in results.confusion.groupby("method", sort=False):
-        split = next(each for each in ("unseen", "set1", "set2", "set3") if each in set(counts["split"]))
-        title = f"{method}, on the split {split}" + (" (synthetic data)" if results.synthetic else "")
-        figure = confusion_figure(counts[counts["split"] == split], title)
+        fairest = fairest_split(counts)
+        title = f"{method}, on the split {fairest}" + (" (synthetic data)" if results.synthetic else "")
+        figure = confusion_figure(counts[counts["split"] == fairest], title)
         yield f"confusion_{safe_name(column_name(method))}", f"True and predicted zones: {title}.", figure
     if data is not None and (qualitative := qualitative_figure(results, data)):
         caption = "Figure 5.3. Each method's point for some faces, chosen for varied targets and not by their errors."

@@ -83,8 +83,7 @@ class Results:
 
     @property
     def headline_split(self) -> str | None:
-        """The fairest split that has truth."""
-        return next((each for each in ("unseen", "set1", "set2", "set3") if each in set(self.metrics["split"])), None)
+        return fairest_split(self.metrics)
 
     def curves(self, split: str) -> dict[str, pd.Series]:
         """Each method's MAE by iteration: the mean over its seeds, as far as all of them have come."""
@@ -97,6 +96,11 @@ class Results:
     def final_losses(self) -> pd.DataFrame:
         """The last epoch of each iteration."""
         return self.history.drop_duplicates(["method", "seed", "iteration"], keep="last")
+
+
+def fairest_split(scores: pd.DataFrame) -> str | None:
+    """Of the splits that are scored, the furthest from training."""
+    return next((each for each in ("unseen", "set1", "set2", "set3") if each in set(scores["split"])), None)
 
 
 def _to_the_end(run: Run, metrics: pd.DataFrame, iterations: int) -> pd.DataFrame:

@@ -10,14 +10,7 @@ import pandas as pd
 from dgaze_st.core.tables import ANGLES, EYE_FEATURES, HEAD_POSE, OK
 from dgaze_st.gaze.directions import unroll
 from dgaze_st.vision.eye_states import lid_shares, people_of
-from dgaze_st.vision.observation import (
-    CAMERA_DIRECTION,
-    EYES_APART,
-    EYES_HIDDEN,
-    HEAD_TURNED,
-    IRIS,
-    WIDE_YAW_DEG,
-)
+from dgaze_st.vision.observation import CAMERA_DIRECTION, EYES_APART, HEAD_ONLY, IRIS, WIDE_YAW_DEG
 
 UNCERTAINTY = "uncertainty_deg"
 _OWN_ESTIMATOR = "l2cs"
@@ -77,6 +70,11 @@ def line_of_sight_deg(eyes: np.ndarray, head_deg: np.ndarray, bare_crop: np.ndar
     return np.degrees(np.arcsin(np.clip(sines, -_LARGEST_SINE, _LARGEST_SINE)))
 
 
+def head_angles_deg(rows: pd.DataFrame) -> np.ndarray:
+    """The head's (pitch, yaw) from the camera's axis. Its pose counts from the line to the camera."""
+    return rows[HEAD_POSE[:2]].to_numpy() + rows[CAMERA_DIRECTION].to_numpy()
+
+
 def gaze_angles(rows: pd.DataFrame) -> pd.DataFrame:
     """`pitch_deg`, `yaw_deg`, `uncertainty_deg` and `angle_source` (such as table, l2cs, landmarks or eye_crops).
 
@@ -99,9 +97,9 @@ def _one_person(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """Rows of (pitch, yaw, uncertainty), and their sources."""
     given, source = rows[ANGLES].to_numpy(), rows["source"].astype(object).fillna("").to_numpy()
     camera_deg = rows[CAMERA_DIRECTION].to_numpy()
-    head_deg = rows[HEAD_POSE[:2]].to_numpy() + camera_deg
+    head_deg = head_angles_deg(rows)
     eyes_seen = (rows["status"] == OK).to_numpy()[:, None]
-    head_only = rows["status"].isin([HEAD_TURNED, EYES_HIDDEN]).to_numpy()[:, None]
+    head_only = rows["status"].isin(HEAD_ONLY).to_numpy()[:, None]
     head_error_deg = _HEAD_ERROR_DEG + _HEAD_ERROR_PER_DEG * np.abs(head_deg - _median(head_deg))
 
     if np.isfinite(given).any() or (source != "").any():

@@ -8,8 +8,10 @@ import pandas as pd
 from dgaze_st.core.screen import Screen
 from dgaze_st.core.tables import ANGLES, HEAD_POSE, POINT
 from dgaze_st.gaze import pog
+from dgaze_st.gaze.calibration import HEAD_TURN
+from dgaze_st.vision.observation import FACE_PLACE
 
-CAMERA_COLUMNS = ["face_x", "face_y", "face_side", "image_width", "image_height", "head_yaw_deg", "head_pitch_deg"]
+CAMERA_COLUMNS = [*FACE_PLACE, *HEAD_TURN]
 AS_FED = "model_"
 """Before such a column's name: as the trained model's own face model saw it, where another followed the driver."""
 _MARGINS = {

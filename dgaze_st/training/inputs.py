@@ -16,6 +16,7 @@ from dgaze_st.core.workers import on_all_cores
 from dgaze_st.dataset.manifest import COLUMNS
 from dgaze_st.training.eye_patches import eye_pairs, patches, standardise
 from dgaze_st.vision.images import grey, read_image, resize
+from dgaze_st.vision.observation import FACE_PLACE, PICTURE_SIZE
 
 Crop = str | np.ndarray
 """A path in a data set, or an image that was just cut from a video."""
@@ -23,7 +24,6 @@ Shape = tuple[int, ...]
 Tensor = Any
 """Of whichever backend Keras runs on."""
 
-_PLACE = ["face_x", "face_y", "face_side", "image_width", "image_height"]
 _POINTS = ["left_pupil_x", "left_pupil_y", "right_pupil_x", "right_pupil_y", "nose_x", "nose_y"]
 _SMALL_FACE_PIXELS, _CACHED_FACES = 48 * 48, 20_000
 """140 MB at most."""
@@ -107,20 +107,20 @@ def _head_pose(rows: pd.DataFrame, _: Shape) -> np.ndarray:
 
 def _face_place(rows: pd.DataFrame, _: Shape) -> np.ndarray:
     """The face's centre and side as shares of the picture, so that its resolution does not matter."""
-    x, y, side, width, height = rows[_PLACE].to_numpy(float).T
+    x, y, side, width, height = rows[FACE_PLACE].to_numpy(float).T
     return np.column_stack([x / width, y / height, side / height])
 
 
 def _facial_features(rows: pd.DataFrame, shape: Shape) -> np.ndarray:
     """I-DGAZE's ten: the face's area, the head's three angles, and both pupils and the nose in the picture."""
-    picture = rows[["image_width", "image_height"]].to_numpy(float)
+    picture = rows[PICTURE_SIZE].to_numpy(float)
     area = rows["face_side"].to_numpy(float) ** 2 / picture.prod(axis=1)
     return np.column_stack([area, _head_pose(rows, shape), rows[_POINTS].to_numpy(float) / np.tile(picture, 3)])
 
 
 def _face_grid(rows: pd.DataFrame, shape: Shape) -> np.ndarray:
     """iTracker's mask of the cells of the picture that the face covers."""
-    x, y, side, width, height = rows[_PLACE].to_numpy(float).T[..., None]
+    x, y, side, width, height = rows[FACE_PLACE].to_numpy(float).T[..., None]
     cells = (np.arange(round(shape[0] ** 0.5)) + 0.5) / shape[0] ** 0.5
     across, down = abs(cells * width - x) <= side / 2, abs(cells * height - y) <= side / 2
     return (down[:, :, None] & across[:, None, :]).reshape(len(rows), -1)
@@ -137,7 +137,7 @@ def _small_face(rows: pd.DataFrame, shape: Shape) -> np.ndarray:
 
 def _context(rows: pd.DataFrame, shape: Shape) -> np.ndarray:
     """The head's pose and the face's place. Where either is missing, a level head in the middle stands in."""
-    place = _face_place(rows.reindex(columns=_PLACE), shape)
+    place = _face_place(rows.reindex(columns=FACE_PLACE), shape)
     return np.column_stack([_head_pose(rows, shape), np.nan_to_num(place, nan=0.5)])
 
 
@@ -156,7 +156,7 @@ INPUTS = {
     **{eye: Input([eye], partial(_eye, eye)) for eye in ("left_eye", "right_eye")},
     **{f"{eye}_equalised": Input([eye], partial(_equalised_eye, eye)) for eye in ("left_eye", "right_eye")},
     "head_pose": Input(["head_yaw_deg"], _head_pose),
-    "face_place": Input(_PLACE, _face_place),
-    "facial_features": Input([*_PLACE[2:], *HEAD_POSE, *_POINTS], _facial_features),
-    "face_grid": Input(_PLACE, _face_grid),
+    "face_place": Input(FACE_PLACE, _face_place),
+    "facial_features": Input([*FACE_PLACE[2:], *HEAD_POSE, *_POINTS], _facial_features),
+    "face_grid": Input(FACE_PLACE, _face_grid),
 }

@@ -8,19 +8,17 @@ import pandas as pd
 
 from dgaze_st.core.tables import ANGLES, HEAD_POSE, OK, OTHER_TARGETS, POINT, RADIUS
 from dgaze_st.gaze import pog
-from dgaze_st.gaze.angles import UNCERTAINTY, gaze_angles
+from dgaze_st.gaze.angles import UNCERTAINTY, gaze_angles, head_angles_deg
 from dgaze_st.trips.forward import find_moves, forward_direction
 from dgaze_st.trips.model_gaze import model_gaze, points_of
 from dgaze_st.trips.results import MeasuredTrip, Request
-from dgaze_st.vision.observation import CAMERA_DIRECTION, EYES_HIDDEN, HEAD_TURNED, UNRELIABLE
+from dgaze_st.vision.observation import FACE_BOX, HEAD_ONLY, HEAD_TURNED, UNRELIABLE
 
 DIRECTION = ["up_deg", "right_deg"]
 """The gaze, counted from the trip's forward direction. Glances are found in these."""
 HEAD_DIRECTION = ["head_up_deg", "head_right_deg"]
 FACE_STATUS = "face_status"
 """Our own status, kept where the user's angles decide `status`."""
-HEAD_ONLY = [HEAD_TURNED, EYES_HIDDEN]
-_FACE = ["face_x", "face_y", "face_side"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,9 +53,9 @@ def estimate_gaze(measured: MeasuredTrip, request: Request, on_road: np.ndarray 
     table, screen, model = measured.frames, measured.screen, request.model
     times_s, ok = table["time_s"].to_numpy(), (table["status"] == OK).to_numpy()
     angles = np.where(table[["status"]].isin([OK, *HEAD_ONLY]), table[ANGLES].to_numpy(np.float32), np.nan)
-    head = table[HEAD_POSE[:2]].to_numpy(np.float32) + table[CAMERA_DIRECTION].to_numpy(np.float32)
+    head = head_angles_deg(table).astype(np.float32, copy=False)
     voters = _narrowed(~np.isnan(angles[:, 0]), on_road, (table["status"] != HEAD_TURNED).to_numpy())
-    moves = find_moves(times_s, np.where(voters[:, None], angles, np.nan), table[_FACE].to_numpy(np.float32))
+    moves = find_moves(times_s, np.where(voters[:, None], angles, np.nan), table[FACE_BOX].to_numpy(np.float32))
     parts = [slice(*ends) for ends in pairwise([0, *moves, len(table)])]
     forward = _forward_by_part(times_s, angles, voters, parts)
     direction = angles - forward
@@ -78,7 +76,7 @@ def estimate_gaze(measured: MeasuredTrip, request: Request, on_road: np.ndarray 
     known = ~np.isnan(direction[:, 0])
     frames = table[["frame", "time_s"]].assign(status=table["status"].mask(ok & ~known, UNRELIABLE))
     frames[[*POINT, *ANGLES, *DIRECTION]] = np.hstack([points, angles, direction], dtype=np.float32)
-    frames = frames.join(table[[*HEAD_POSE, *_FACE]])
+    frames = frames.join(table[[*HEAD_POSE, *FACE_BOX]])
     if radius_px is not None:
         frames[RADIUS] = radius_px
     frames = frames.join(table.filter(OTHER_TARGETS).where(table["status"] == OK, axis=0))

@@ -19,7 +19,7 @@ from dgaze_st.trips.gaze import DIRECTION
 from dgaze_st.trips.glances import SMOOTH_DIRECTION
 from dgaze_st.trips.results import TripResult
 from dgaze_st.vision.images import single_threaded_opencv
-from dgaze_st.vision.observation import EYE_PLACES
+from dgaze_st.vision.observation import CAMERA_DIRECTION, EYE_PLACES
 from dgaze_st.vision.video import Video
 from dgaze_st.vision.video_writer import video_writer
 
@@ -61,7 +61,7 @@ def _rows(result: TripResult) -> pd.DataFrame:
     """The frames, with the eyes' places and the smoothed gaze as the camera sees it, from the line between the two."""
     frames, measured = result.frames, result.measured.frames
     forward = frames[ANGLES].to_numpy() - frames[DIRECTION].to_numpy()
-    to_camera = measured[["camera_pitch_deg", "camera_yaw_deg"]].astype(float).fillna(0).to_numpy()
+    to_camera = measured[CAMERA_DIRECTION].astype(float).fillna(0).to_numpy()
     up, right = (frames[SMOOTH_DIRECTION].to_numpy() + forward - to_camera).T
     return frames.join(measured.reindex(columns=EYE_PLACES)).assign(seen_up_deg=up, seen_right_deg=right)
 

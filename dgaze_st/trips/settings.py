@@ -48,12 +48,7 @@ class Settings:
             thresholds = Thresholds(**thresholds or {})
         given = {name: value for name, value in others.items() if value is not None}
         checked = from_json(cls, given, lambda path: Path(path).absolute())
-        return cls(
-            thresholds,
-            check_fov(fov_deg),
-            screen=Screen.of(screen),
-            **checked,
-        )
+        return cls(thresholds, check_fov(fov_deg), screen=Screen.of(screen), **checked)
 
     def request(self, trips: Sequence[Trip]) -> Request:
         """Read the files that the settings name, so that a mistake in one is found before the slow pass."""

@@ -12,12 +12,13 @@ import numpy as np
 import pandas as pd
 from sklearn.decomposition import PCA
 
-from dgaze_st.core.tables import ANGLES, EYE_FEATURES, HEAD_POSE
+from dgaze_st.core.tables import ANGLES, EYE_FEATURES
+from dgaze_st.gaze.angles import head_angles_deg
 from dgaze_st.trips.gaze import DIRECTION, HEAD_DIRECTION, estimate_gaze
 from dgaze_st.trips.measuring import read_appearance
 from dgaze_st.trips.results import MeasuredTrip, Request
 from dgaze_st.trips.timing import smooth
-from dgaze_st.vision.observation import BLINK, CAMERA_DIRECTION, EYES_CLOSED, IRIS
+from dgaze_st.vision.observation import BLINK, EYES_CLOSED, IRIS
 
 ANGLE_CUES = [*DIRECTION, *HEAD_DIRECTION]
 """The first features. They count from forward, and so mean the same for every driver."""
@@ -71,7 +72,7 @@ class Features:
 def trip_cues(measured: MeasuredTrip, folder: Path, request: Request) -> Cues:
     gaze = estimate_gaze(measured, request).frames
     frames = measured.frames.reindex(columns=["time_s", *_SMALL_CUES]).join(gaze[["status", *ANGLE_CUES]])
-    head_deg = measured.frames[HEAD_POSE[:2]].to_numpy(float) + measured.frames[CAMERA_DIRECTION].to_numpy(float)
+    head_deg = head_angles_deg(measured.frames).astype(float)
     forward_deg = (np.hstack([gaze[ANGLES], head_deg]) - gaze[ANGLE_CUES]).apply(lambda each: each.dropna().median())
     return Cues(measured.trip.name, measured.trip.driver, frames, read_appearance(folder), tuple(forward_deg))
 

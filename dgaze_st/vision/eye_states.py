@@ -5,7 +5,7 @@ import pandas as pd
 
 from dgaze_st.core.tables import HEAD_POSE, OK
 from dgaze_st.vision.eyes import Visibility
-from dgaze_st.vision.observation import BLINK, EYES_CLOSED, EYES_HIDDEN, HEAD_TURNED
+from dgaze_st.vision.observation import BLINK, EYES_CLOSED, EYES_HIDDEN, HEAD_ONLY
 
 _SHORTEST_BLINK_S, LONGEST_BLINK_S = 0.05, 0.5
 _OPEN_QUANTILE = 0.8
@@ -38,7 +38,7 @@ def people_of(rows: pd.DataFrame) -> list[np.ndarray]:
 def lid_shares(rows: pd.DataFrame) -> np.ndarray:
     """One person's lid gaps, as shares of their own open eyes'."""
     gaps = rows["lid_gap"].to_numpy(float)
-    seen = gaps[np.isfinite(gaps) & ~rows["status"].isin([HEAD_TURNED, EYES_HIDDEN]).to_numpy()]
+    seen = gaps[np.isfinite(gaps) & ~rows["status"].isin(HEAD_ONLY).to_numpy()]
     own = np.quantile(seen, _OPEN_QUANTILE) if len(seen) else 0
     return gaps / max(np.average([own, _USUAL_LID_GAP], weights=[len(seen), _USUAL_FRAMES]), _NARROWEST_OPEN_GAP)
 
@@ -51,9 +51,11 @@ def judge_eyes(rows: pd.DataFrame) -> pd.Series:
     status = rows["status"].to_numpy(object, copy=True)
     judged = (status == OK) & rows[["eye_px", "face_x"]].notna().all(axis=1).to_numpy()
     clips, shares = _groups(rows, ["driver", "clip"]), np.ones(len(rows))
+    visibility = rows[["time_s", *Visibility._fields]]
     for places in clips:
         places = places[judged[places]]
-        status[places[_hidden(rows[["time_s", *Visibility._fields]].iloc[places])]] = EYES_HIDDEN
+        status[places[_hidden(visibility.iloc[places])]] = EYES_HIDDEN
+    del visibility
     head_deg = rows[HEAD_POSE[:2]].to_numpy(float, copy=True)
     for places in people_of(rows):
         shares[places] = lid_shares(rows[["lid_gap"]].iloc[places].assign(status=status[places]))

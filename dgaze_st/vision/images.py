@@ -54,9 +54,10 @@ def read_users_image(path: PathLike) -> np.ndarray:
     return read_image(path)
 
 
-def encode_image(image: np.ndarray, suffix: str) -> bytes:
-    """As `.png`, or as `.jpg` at OpenCV's quality of 95."""
-    return cv2.imencode(suffix, cv2.cvtColor(image, cv2.COLOR_RGB2BGR))[1].tobytes()
+def encode_image(image: np.ndarray, suffix: str, quality: int | None = None) -> bytes:
+    """As `.png`, or as `.jpg`, whose quality is by default OpenCV's 95."""
+    options = [cv2.IMWRITE_JPEG_QUALITY, quality] if quality else []
+    return cv2.imencode(suffix, cv2.cvtColor(image, cv2.COLOR_RGB2BGR), options)[1].tobytes()
 
 
 def write_image(path: Path, image: np.ndarray) -> None:

@@ -19,14 +19,16 @@ EYES_HIDDEN = "eyes_hidden"
 """By sunglasses or glare. The head's direction stands."""
 HEAD_TURNED = "head_turned"
 """The head is too far round for the eyes to be read. Its own direction stands."""
+HEAD_ONLY = [HEAD_TURNED, EYES_HIDDEN]
 UNRELIABLE = "unreliable"
 """The face is followed, but its landmarks cannot be trusted."""
 DAMAGED = "damaged"
 
-PICTURE_SIZE = ["image_width", "image_height"]
+FACE_BOX, PICTURE_SIZE = ["face_x", "face_y", "face_side"], ["image_width", "image_height"]
+FACE_PLACE = [*FACE_BOX, *PICTURE_SIZE]
 NOSE_AND_PUPILS = ["nose_x", "nose_y", "left_pupil_x", "left_pupil_y", "right_pupil_x", "right_pupil_y"]
 EYE_PLACES = ["left_eye_x", "left_eye_y", "right_eye_x", "right_eye_y"]
-PLACES = ["face_x", "face_y", "face_side", *PICTURE_SIZE, *NOSE_AND_PUPILS, *EYE_PLACES]
+PLACES = [*FACE_PLACE, *NOSE_AND_PUPILS, *EYE_PLACES]
 """Pixels on the camera's picture."""
 CAMERA_DIRECTION = ["camera_pitch_deg", "camera_yaw_deg"]
 IRIS = ["iris_dx", "iris_dy"]
@@ -57,7 +59,7 @@ def observe(picture: Picture, face: Face | None, finder: FaceFinder, with_face_c
     if face is None:
         return Observation(NO_FACE)
     box, width, height = face.box, picture.width, picture.height
-    features = {"face_x": box.x, "face_y": box.y, "face_side": box.side, "image_width": width, "image_height": height}
+    features = dict(zip(FACE_PLACE, (box.x, box.y, box.side, width, height), strict=True))
     crops = {"face": picture.rgb_crop(face_square(box), FACE_PX)} if with_face_crop else {}
     if not face.trusted or (landmarks := face.landmarks or finder.landmarks(picture, face)) is None:
         return Observation(OK if face.trusted else UNRELIABLE, features, crops, box)

@@ -13,6 +13,7 @@ from dgaze_st.core.tables import HEAD_POSE
 from dgaze_st.gaze.angles import line_of_sight_deg
 from dgaze_st.gaze.directions import levelled, to_vectors
 from dgaze_st.training.inputs import Tensor
+from dgaze_st.vision.observation import FACE_PLACE
 
 NAMES = ["gaze_right", "gaze_up", "gaze_ahead", "pitch", "yaw", "roll", "across", "down", "distance"]
 GAZE, HEAD = slice(0, 3), slice(3, 9)
@@ -21,6 +22,8 @@ _HEAD_UNIT_DEG = 90
 _EYES_FOR_HALF_TRUST = 10
 _USUAL_FACE_SHARE = 0.3
 """Of the picture's height."""
+K = 10.0
+_HALF_RANGE = 0.45
 
 
 def auxiliary_labels(rows: pd.DataFrame, eyes: np.ndarray, refine: bool = False) -> np.ndarray:
@@ -32,7 +35,7 @@ def auxiliary_labels(rows: pd.DataFrame, eyes: np.ndarray, refine: bool = False)
     gaze = levelled(
         to_vectors(_refined(sight_deg, rows["driver"].to_numpy()) if refine else sight_deg), known_deg[:, 2]
     )
-    x, y, side, width, height = rows[["face_x", "face_y", "face_side", "image_width", "image_height"]].to_numpy(float).T
+    x, y, side, width, height = rows[FACE_PLACE].to_numpy(float).T
     place = np.column_stack([2 * x / width - 1, 2 * y / height - 1, np.log(_USUAL_FACE_SHARE * height / side) / 2])
     return np.clip(np.hstack([gaze, head_deg / _HEAD_UNIT_DEG, place]), -1, 1).astype(np.float32)
 
@@ -45,10 +48,6 @@ def _refined(sight_deg: np.ndarray, drivers: np.ndarray) -> np.ndarray:
     both = pd.DataFrame(sight_deg.reshape(-1, 2, 2).mean(axis=1).repeat(2, axis=0))
     by_driver = (both - both.mean()).groupby(drivers)
     return (both - by_driver.transform("sum") / (by_driver.transform("count") + _EYES_FOR_HALF_TRUST)).to_numpy()
-
-
-K = 10.0
-_HALF_RANGE = 0.45
 
 
 def to_probability(values: Tensor) -> Tensor:

@@ -3,12 +3,13 @@
 import base64
 from typing import Any
 
-import cv2
 import numpy as np
 import pandas as pd
 
 from dgaze_st.vision.crops import Square
 from dgaze_st.vision.frames import Frame
+from dgaze_st.vision.images import encode_image
+from dgaze_st.vision.observation import FACE_BOX
 from dgaze_st.vision.video import Video
 
 _CLIP_S = 0.4
@@ -16,7 +17,7 @@ _CLIP_S = 0.4
 _MOST_CLIP_FRAMES = 25
 _HEIGHT_PX = 480
 _FACE_SIDES = 1.8
-_JPEG = (cv2.IMWRITE_JPEG_QUALITY, 85)
+_JPEG_QUALITY = 85
 _SAME_TIME_S = 0.0005
 
 
@@ -25,7 +26,7 @@ def face_clip(video: Video, frames: pd.DataFrame, number: int, looping: bool, wh
     times_s = frames["time_s"].to_numpy()
     near = np.flatnonzero(abs(times_s - times_s[number]) <= (_CLIP_S if looping else 0) + _SAME_TIME_S)
     every = 1 + (len(near) - 1) // _MOST_CLIP_FRAMES
-    faces = frames.iloc[near][["face_x", "face_y", "face_side"]].dropna()
+    faces = frames.iloc[near][FACE_BOX].dropna()
     square = None if whole or faces.empty else Square(*faces.median()).grown(_FACE_SIDES)
     pictures: list[str] = []
     moment = 0
@@ -47,4 +48,4 @@ def _whole(frame: Frame) -> np.ndarray:
 
 
 def _jpeg(rgb: np.ndarray) -> str:
-    return base64.b64encode(cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), _JPEG)[1].tobytes()).decode()
+    return base64.b64encode(encode_image(rgb, ".jpg", _JPEG_QUALITY)).decode()
