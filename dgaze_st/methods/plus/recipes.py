@@ -6,8 +6,7 @@ from typing import Any
 import pandas as pd
 
 from dgaze_st.core.tables import POINT
-from dgaze_st.methods.plus.adaptation import adapt_to_drivers, unlabelled_drivers
-from dgaze_st.methods.plus.alignment import align_drivers
+from dgaze_st.methods.plus.corrections import adapt_to_drivers, align_drivers, unlabelled_drivers
 from dgaze_st.methods.plus.training import learn_eye_net
 from dgaze_st.methods.plus.validation import held_out, plan_round, round_of, validate
 from dgaze_st.training.iteration import Iteration
@@ -43,7 +42,7 @@ def teachers_labels(iteration: Iteration) -> pd.DataFrame:
     table = pd.concat([iteration.labels("set3", by="truth").assign(labeled=True), guessed.assign(labeled=False)])
     table = table.join(iteration.rows["driver"])[following.final | ~held_out(iteration)[table.index]]
     table = align_drivers(table) if recipe.has("alignment") else table
-    if recipe.has("adaptation") and unlabelled_drivers(table):
+    if recipe.has("adaptation") and len(unlabelled_drivers(table)):
         teacher = load_network(following.teacher.model)
         table[POINT] = adapt_to_drivers(teacher, iteration.rows.loc[table.index].assign(**table[[*POINT, "labeled"]]))
     return table.loc[~table["labeled"], guessed.columns]
