@@ -12,6 +12,7 @@ from typing import Any
 import keras
 import numpy as np
 import pandas as pd
+from keras.src.trainers.data_adapters import get_data_adapter
 
 from dgaze_st.core.errors import UserError
 from dgaze_st.core.files import atomic
@@ -126,6 +127,20 @@ def _plain_errors(batches: Iterator) -> Iterator[Iterator]:
         raise errors[0] from None
 
 
+def _without_autotuning(batches: Iterator) -> Any:
+    """The data set that Keras makes of a generator on TensorFlow, but with no thread that tunes it.
+
+    On a busy core that thread misses its signal to stop, and the epoch's end waits for it, for up to a minute.
+    """
+    if keras.backend.backend() != "tensorflow":
+        return batches
+    import tensorflow as tf
+
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    return get_data_adapter(batches).get_tf_dataset().with_options(options)
+
+
 def fit_epochs(
     model: keras.Model,
     batches: Callable[[], Iterator],
@@ -146,7 +161,7 @@ def fit_epochs(
         seed_batches(seed, files.number, epoch + 1)
         with _plain_errors(batches()) as generator:
             fitted = model.fit(
-                generator,
+                _without_autotuning(generator),
                 steps_per_epoch=steps,
                 initial_epoch=epoch,
                 epochs=epoch + 1,

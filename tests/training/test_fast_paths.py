@@ -91,6 +91,18 @@ def test_only_gpus_from_ampere_on_have_bfloat16(capabilities, expected, monkeypa
     assert hardware.has_bfloat16() == expected
 
 
+def test_fit_gets_no_autotuning_thread_to_wait_for(squares, tmp_path, monkeypatch):
+    fit, autotuned = keras.Model.fit, []
+
+    def watched(model, batches, **options):
+        autotuned.append(batches.options().autotune.enabled)
+        return fit(model, batches, **options)
+
+    monkeypatch.setattr(keras.Model, "fit", watched)
+    train(tiny("st-gp", iterations=1, epochs=2, steps=2), squares, tmp_path / "run")
+    assert autotuned == [False, False]
+
+
 def test_float32_on_one_device_fits_the_model_itself():
     model = build_thesis_cnn((8, 8))
     assert hardware.for_this_hardware(model, 32) is model
