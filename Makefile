@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
 .PHONY: demo models test lint notebooks refresh-notebooks
@@ -24,8 +24,11 @@ notebooks: .venv/with-notebooks
 refresh-notebooks: .venv/with-test models
 	$(BIN)/python tests/test_notebooks.py
 
-.venv/with-base: setup.cfg
-	$(PYTHON) -m venv .venv
+# A venv of another Python cannot be upgraded in place.
+.venv/pyvenv.cfg: .python-version
+	$(PYTHON) -m venv --clear .venv
+
+.venv/with-base: setup.cfg .venv/pyvenv.cfg
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 

@@ -18,7 +18,7 @@ class Row(NamedTuple):
     ratio: str = ""
 
     @classmethod
-    def of_rates(cls, work: str, ours: float, beside: str, theirs: float, unit: str) -> "Row":
+    def of_rates(cls, work: str, ours: float, beside: str, theirs: float, unit: str) -> Row:
         return cls(work, f"{ours:,.1f} {unit}/s", beside, f"{theirs:,.1f} {unit}/s", f"{ours / theirs:.1f}x")
 
 

@@ -14,7 +14,7 @@ import os
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.2.2"
+__version__ = "0.3.0"
 
 # TensorFlow reads this once, when it is first imported.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")

@@ -65,9 +65,10 @@ def write_video(path, images, rate=25, times_s=None, codec=None, options=None, b
     tick = 1 / Fraction(rate) if times_s is None else Fraction(1, 1000)
     with av.open(str(path), "w") as container:
         finish = before(container) if before else None
-        stream = container.add_stream(codec, rate, options={"crf": "12", "b": "8M", "g": "10"} | (options or {}))
-        stream.height, stream.width = images[0].shape[:2]
-        stream.codec_context.time_base = tick
+        quality = {"crf": "12"} if codec.startswith("lib") else {}
+        stream = container.add_stream(codec, rate, options=quality | {"b": "8M", "g": "10"} | (options or {}))
+        stream.cctx.height, stream.cctx.width = images[0].shape[:2]
+        stream.cctx.time_base = tick
         if adjust:
             adjust(stream)
         if finish:

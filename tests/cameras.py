@@ -47,8 +47,8 @@ def write_tracks(path, tracks, rate=25, start_s=0, codec=H264, date=None, tag=No
             container.metadata["creation_time"] = date
         streams = [container.add_stream(codec[0], each, options=dict(codec[1])) for each in rates]
         for stream, images, own_rate in zip(streams, tracks, rates, strict=True):
-            stream.height, stream.width = images[0].shape[:2]
-            stream.codec_context.time_base, stream.codec_context.thread_count = 1 / Fraction(own_rate), 1
+            stream.cctx.height, stream.cctx.width = images[0].shape[:2]
+            stream.cctx.time_base, stream.cctx.thread_count = 1 / Fraction(own_rate), 1
             if tag:
                 stream.set_display_rotation(tag[0], hflip=tag[1])
         for stream, images, own_rate, own_start_s in zip(streams, tracks, rates, starts_s, strict=True):

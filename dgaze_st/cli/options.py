@@ -35,7 +35,7 @@ Road = Annotated[
 ]
 
 
-def estimator(angles: Estimator, weights: Path | None) -> "L2csEstimator | None":
+def estimator(angles: Estimator, weights: Path | None) -> L2csEstimator | None:
     from dgaze_st.training.l2cs import L2csEstimator
 
     if weights and angles != Estimator.L2CS:

@@ -19,7 +19,7 @@ def script_inputs(dataset: Path | None, preset: str | None, landmarks: bool = Fa
     return (dataset, preset) if dataset else (dataset_or_synthetic(None, landmarks).folder, preset or "demo")
 
 
-def run_method(recipe: str, algorithm: Callable[[Iterable["Iteration"]], None], description: str | None = None) -> None:
+def run_method(recipe: str, algorithm: Callable[[Iterable[Iteration]], None], description: str | None = None) -> None:
     """Read the command line, hand the algorithm the iterations that are still to do, and then report on the run."""
 
     def script(

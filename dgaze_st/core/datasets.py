@@ -46,7 +46,7 @@ class Dataset:
     """Of the rows, labels and splits. It is all that a run of format version 1 knows of its data."""
 
     @classmethod
-    def open(cls, folder: "PathLike | Dataset") -> "Dataset":
+    def open(cls, folder: PathLike | Dataset) -> Dataset:
         if isinstance(folder, Dataset):
             return folder
         folder = Path(folder)

@@ -9,7 +9,6 @@ import re
 import sys
 from enum import StrEnum
 from numbers import Integral, Real
-from typing import TypeVar
 
 _NO_MEMORY = re.compile(
     r"ResourceExhaustedError|RESOURCE_EXHAUSTED|OOM when allocating"  # TensorFlow, and Keras's own error around it.
@@ -54,10 +53,7 @@ def is_out_of_memory(error: BaseException | None) -> bool:
     )
 
 
-Choice = TypeVar("Choice", bound=StrEnum)
-
-
-def check_choice(name: str, value: object, choices: type[Choice]) -> Choice:
+def check_choice[Choice: StrEnum](name: str, value: object, choices: type[Choice]) -> Choice:
     """The member of `choices` that `value` names."""
     try:
         return choices(str(value))
@@ -65,7 +61,7 @@ def check_choice(name: str, value: object, choices: type[Choice]) -> Choice:
         raise UserError(f"{name} must be one of {', '.join(choices)}, not {value!r}.") from None
 
 
-def check_optional_choice(name: str, value: object, choices: type[Choice]) -> Choice | None:
+def check_optional_choice[Choice: StrEnum](name: str, value: object, choices: type[Choice]) -> Choice | None:
     return None if value is None else check_choice(name, value, choices)
 
 

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from functools import cache, partial
 from itertools import chain, islice
 from queue import SimpleQueue
-from typing import TypeVar
 
 import loky
 import psutil
@@ -19,8 +18,6 @@ from dgaze_st.core.console import NO_BARS
 from dgaze_st.core.errors import UserError, check_count
 from dgaze_st.core.limits import memory_limit_bytes
 
-T = TypeVar("T")
-R = TypeVar("R")
 WORKER_BYTES, NETWORK_WORKER_BYTES = 1e9, 4e9
 """The memory to allow for a worker, without a network and with one."""
 _WORTH_A_PROCESS_S = 2.5
@@ -40,7 +37,7 @@ class Workers:
         if self.count is not None:
             check_count("--workers", self.count)
 
-    def run(
+    def run[T, R](
         self,
         work: Callable[[T], R],
         items: Sequence[T],
@@ -56,7 +53,7 @@ class Workers:
         for (place, _), result in self.work_off(lambda each: work(each[1]), todo, seconds, bytes_each):
             yield place, result
 
-    def work_off(
+    def work_off[T, R](
         self, work: Callable[[T], R], todo: deque[T], seconds: Sequence[float], bytes_each: float
     ) -> Iterator[tuple[T, R | UserError]]:
         """Each item and its result, or its error, as they finish. Meanwhile the caller may add and remove items."""
@@ -70,7 +67,7 @@ class Workers:
         return ((item, attempt(item)) for item in _taken_from(todo))
 
 
-def _taken_from(todo: deque[T]) -> Iterator[T]:
+def _taken_from[T](todo: deque[T]) -> Iterator[T]:
     """Other threads may take from it too."""
     while True:
         try:
@@ -80,14 +77,14 @@ def _taken_from(todo: deque[T]) -> Iterator[T]:
         yield item
 
 
-def _attempt(work: Callable[[T], R], item: T) -> R | UserError:
+def _attempt[T, R](work: Callable[[T], R], item: T) -> R | UserError:
     try:
         return work(item)
     except UserError as error:
         return error
 
 
-def _in_processes(work: Callable[[T], R], todo: deque[T], others: int) -> Iterator[tuple[T, R]]:
+def _in_processes[T, R](work: Callable[[T], R], todo: deque[T], others: int) -> Iterator[tuple[T, R]]:
     """This process works too, and so loses no time while the others start. A thread feeds each of those.
 
     Unlike the standard library's, loky's workers do not run the user's script again.
@@ -139,7 +136,7 @@ def _end_with(parent_id: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _on_cluster(work: Callable[[T], R], todo: deque[T], address: str) -> Iterator[tuple[T, R | UserError]]:
+def _on_cluster[T, R](work: Callable[[T], R], todo: deque[T], address: str) -> Iterator[tuple[T, R | UserError]]:
     """Dask gives a dead worker's item to another, and gives up on one that kills several."""
     try:
         import distributed
@@ -169,7 +166,7 @@ def _on_cluster(work: Callable[[T], R], todo: deque[T], address: str) -> Iterato
             yield item, result
 
 
-def prefetch(items: Iterable[T], at_once: int) -> Generator[T, None, None]:
+def prefetch[T](items: Iterable[T], at_once: int) -> Generator[T]:
     """The same items, made on another thread while the caller works on those before."""
     source = iter(items)
     with ThreadPoolExecutor(1) as thread:

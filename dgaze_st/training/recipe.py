@@ -76,7 +76,7 @@ class Schedule:
         return {name: value.settings() if isinstance(value, Schedule) else value for name, value in values.items()}
 
 
-def _labels_of_later(iteration: "Iteration") -> pd.DataFrame:
+def _labels_of_later(iteration: Iteration) -> pd.DataFrame:
     """What the recipe's next iteration trains on, beside the truth. With no next one, the model's Sets 1 and 2."""
     parts = iteration.recipe.later or [Rows(("set1", "set2"), "model")]
     return pd.concat(iteration.labels_of(part) for part in parts if part.labeller != "truth")
@@ -88,14 +88,14 @@ class Recipe(Schedule):
 
     name: str
     title: str
-    learn: Callable[["Iteration"], "keras.Model"] = field(repr=False)
+    learn: Callable[[Iteration], keras.Model] = field(repr=False)
     """Builds one iteration's table and network, and fits it. The network answers (x, y) in pixels."""
     presets: Mapping[str, Mapping[str, Any]] = field(repr=False, hash=False)
     """Sizes, by the name that `--preset` takes."""
     preset: str = "thesis"
-    pseudo_label: Callable[["Iteration"], pd.DataFrame] = field(default=_labels_of_later, repr=False)
+    pseudo_label: Callable[[Iteration], pd.DataFrame] = field(default=_labels_of_later, repr=False)
     """Gives the rows of `pseudo_labels.csv`, once the network's predictions are saved."""
-    check: Callable[["Iteration"], object] = field(default=lambda _: None, repr=False)
+    check: Callable[[Iteration], object] = field(default=lambda _: None, repr=False)
     """Refuses data that the method cannot use, before anything is written."""
     inputs: tuple[str, ...] = ("face",)
     """What the network cannot do without, by the names in `training.inputs`."""
@@ -143,7 +143,7 @@ class Recipe(Schedule):
         for name in ("labeled_weight", "unlabeled_weight"):
             check_number(name, getattr(self, name), 0, 1000)
 
-    def at(self, preset: str | None = None, pretraining_epochs: int | None = None, **changes: Any) -> "Recipe":
+    def at(self, preset: str | None = None, pretraining_epochs: int | None = None, **changes: Any) -> Recipe:
         """The recipe at a preset's sizes, and with other values for any of its settings.
 
         Epochs, steps and ablations hold for its pre-training too, unless `pretraining_epochs` is given.
@@ -159,7 +159,7 @@ class Recipe(Schedule):
             recipe = replace(recipe, pretraining=stage.changed(self.name, without, epochs=epochs, **sizes))
         return recipe if recipe.later else replace(recipe, iterations=1)
 
-    def starts_like(self, other: "Recipe") -> bool:
+    def starts_like(self, other: Recipe) -> bool:
         """Both self-train, and differ only from iteration 2 on."""
         if not (self.later and other.later) or (set(self.without) ^ set(other.without)) - set(self.later_ablations):
             return False

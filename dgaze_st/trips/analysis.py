@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -28,7 +28,6 @@ from dgaze_st.vision.video import Video
 if TYPE_CHECKING:
     from dgaze_st.trips.zone_cues import Cues
 
-T = TypeVar("T")
 _REPORT_S, _CODED_FRAME_S, _DRAWN_FRAME_S = 1.0, 0.0001, 0.005
 _SEGMENTS = "segments.csv"
 _TABLES = {SUMMARY, "frames.csv", "glances.csv", "by_area.csv", "transitions.csv", *OPTIONAL_FILES}
@@ -48,7 +47,7 @@ def analyse(analysis: Analysis, workers: Workers, table: Path | None = None) -> 
         labels = gather_labels(out, analysis.all_trips, table)
         errors |= _measure(analysis, request, workers)
 
-        def on_each_trip(work: Callable[[_Job], T], zones: Mapping[str, Zones]) -> Iterator[T]:
+        def on_each_trip[T](work: Callable[[_Job], T], zones: Mapping[str, Zones]) -> Iterator[T]:
             """The results as they come. Failures go to `errors`, and end it all if those trips had results."""
             jobs = [
                 _Job(trip.absolute(), request, folder, staging / analysis.place(trip), zones.get(trip.name))
@@ -90,7 +89,7 @@ class _Job:
 
 
 @returning_large_arrays()
-def _cues(job: _Job) -> "Cues":
+def _cues(job: _Job) -> Cues:
     from dgaze_st.trips.zone_cues import trip_cues  # Late, like `learn_zones`.
 
     return trip_cues(measure_trip(job.trip, job.folder, job.request), job.folder, job.request)
@@ -118,7 +117,7 @@ def _measure(analysis: Analysis, request: Request, workers: Workers) -> dict[str
     return errors | {names[each]: str(error) for each, error in failed.items()}
 
 
-def _run(work: Callable[[_Job], T], jobs: Sequence[_Job], workers: Workers) -> Iterator[tuple[_Job, T | UserError]]:
+def _run[T](work: Callable[[_Job], T], jobs: Sequence[_Job], workers: Workers) -> Iterator[tuple[_Job, T | UserError]]:
     def seconds(job: _Job) -> float:
         frame_s = _DRAWN_FRAME_S if job.request.overlay else _CODED_FRAME_S
         return _REPORT_S + frame_s * Video(job.trip.driver_video).stated_frames

@@ -174,7 +174,8 @@ def _rests(directions: np.ndarray, runs: np.ndarray, radius_deg: float) -> np.nd
     """Fixations by dispersion: a rest ends with its run, or when the gaze leaves the circle round its mean."""
     numbers = array("q")
     number, mean, count, current = 0, 0j, 0, None
-    for point, run in zip(map(complex, directions[:, 0].data, directions[:, 1].data), runs.data, strict=True):
+    points = map(complex, directions[:, 0].data, directions[:, 1].data, strict=True)
+    for point, run in zip(points, runs.data, strict=True):
         if run != current or abs(point - mean) > radius_deg:
             number, count, current = number + 1, 0, run
         count += 1

@@ -1,7 +1,5 @@
 """Time in a table of frames: how long each lasts, where the measurements break off, and smoothing over time."""
 
-from typing import TypeVar
-
 import numpy as np
 import pandas as pd
 
@@ -11,10 +9,9 @@ from dgaze_st.dataset.trips import LONGEST_FRAME_S
 INSTANT_S = 1e-4
 """Times that differ by less are the same: stored times are rounded."""
 _BLOCK_FRAMES = 20_000
-Rows = TypeVar("Rows", np.ndarray, pd.DataFrame)
 
 
-def in_blocks(rows: Rows) -> list[Rows]:
+def in_blocks[Rows: (np.ndarray, pd.DataFrame)](rows: Rows) -> list[Rows]:
     """For work that takes much memory for each frame. There is always at least one."""
     return [rows[start : start + _BLOCK_FRAMES] for start in range(0, max(len(rows), 1), _BLOCK_FRAMES)]
 

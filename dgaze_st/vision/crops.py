@@ -24,14 +24,14 @@ class Square:
     side: float
     roll_rad: float = 0.0
 
-    def grown(self, factor: float) -> "Square":
+    def grown(self, factor: float) -> Square:
         return Square(self.x, self.y, self.side * factor, self.roll_rad)
 
-    def shrunk(self, factor: int) -> "Square":
+    def shrunk(self, factor: int) -> Square:
         """The same square on the image made smaller by this factor."""
         return Square((self.x + 0.5) / factor - 0.5, (self.y + 0.5) / factor - 0.5, self.side / factor, self.roll_rad)
 
-    def distance(self, other: "Square") -> float:
+    def distance(self, other: Square) -> float:
         """Between the centres, in sides of this square."""
         return math.hypot(self.x - other.x, self.y - other.y) / self.side
 

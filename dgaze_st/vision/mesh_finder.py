@@ -136,7 +136,8 @@ class MeshFinder:
             Square(x, y, _IRIS_EYES * width_px, math.atan2(across[1], across[0]))
             for (x, y, _), width_px in zip(corners.mean(axis=1), widths_px, strict=True)
         ]
-        contours, irises = map(np.array, zip(*map(self._eye, [picture] * 2, windows, (True, False)), strict=True))
+        eyes = map(self._eye, [picture] * 2, windows, (True, False), strict=True)
+        contours, irises = map(np.array, zip(*eyes, strict=True))
         gaps_px = np.linalg.norm((contours[:, _UPPER_LID] - contours[:, _LOWER_LID]).mean(axis=1), axis=1)
         distance_px = float(np.linalg.norm(np.subtract(*corners.mean(axis=1))))
         # The iris model's corners drift sideways with the iris, and the mesh's own jitter up and down.

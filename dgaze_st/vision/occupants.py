@@ -41,7 +41,7 @@ class Occupants:
     size: tuple[int, int] = (0, 0)
     """Of the picture that the boxes are on."""
 
-    def followed_by(self, later: "Occupants", start_s: float) -> "Occupants | None":
+    def followed_by(self, later: Occupants, start_s: float) -> Occupants | None:
         """These, updated by a tracker that started at `start_s` and knew nothing of them.
 
         None if it may have taken someone else for the driver, or missed a face that was held until then.

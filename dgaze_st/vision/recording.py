@@ -86,7 +86,7 @@ class Recording:
             object.__setattr__(self, name, value)
 
     @classmethod
-    def of(cls, source: "RecordingLike | Sequence[PathLike]", **settings: Any) -> "Recording":
+    def of(cls, source: RecordingLike | Sequence[PathLike], **settings: Any) -> Recording:
         """From a file, a folder, a pattern such as `card/*_I.mp4`, or a list of those in their order."""
         if isinstance(source, Recording):
             return replace(source, **settings) if settings else source

@@ -49,7 +49,7 @@ class KeyFace:
             return None
         eyes = _eyes_in(view, self._eye_centres + shift)
         least = _LEAST_LIDS_LIKENESS if self._landmarks.iris_offsets_px is None else _LEAST_LIKENESS
-        if not all(likeness >= least for likeness in map(cv2.computeECC, eyes, self._eyes)):
+        if not all(likeness >= least for likeness in map(cv2.computeECC, eyes, self._eyes, strict=True)):
             return None
         box, fitted, shift_px = self._box, self._landmarks, self._to_image[:, :2] @ shift
         landmarks = replace(fitted, eye_corners=fitted.eye_corners + shift_px, nose=fitted.nose + shift_px)

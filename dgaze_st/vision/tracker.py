@@ -162,7 +162,7 @@ class DriverTracker:
         before, self._thumbnail = self._thumbnail, picture.grey(_THUMBNAIL_PX)
         lost_s = time_s - (driver.seen_s if driver else self._started_s)
         patience = 1 if lost_s < _NEW_SEAT_S else _EMPTY_SEAT_PATIENCE
-        changed = self._searched_s > -math.inf and cv2.absdiff(before, self._thumbnail).mean() > _SUDDEN_CHANGE
+        changed = self._searched_s > -math.inf and cv2.absdiff(before, self._thumbnail).mean().item() > _SUDDEN_CHANGE
         if changed and not (driver and lost_s < _JUST_LOST_S):  # Passing lights may change every frame.
             changed = time_s - self._changed_s >= patience * _SEARCH_INTERVAL_S
         self._changed_s = time_s if changed else self._changed_s

@@ -50,7 +50,7 @@ class _Files:
         return list(self.parts.values())[-1]
 
     @cached_property
-    def timeline(self) -> "Timeline":
+    def timeline(self) -> Timeline:
         spans: list[Span | None] = [None] * self._count
         unreadable = list(self.unreadable)
         for number, part in self.parts.items():

@@ -81,14 +81,15 @@ class VideoFile:
         with self._open() as container:
             stream = self._stream(container)
             self.pixel_aspect = float(stream.sample_aspect_ratio or 1)
-            refuse_large_picture(path, round(stream.width * max(self.pixel_aspect, 1)), stream.height, VIDEO_PIXELS)
+            width = round(stream.cctx.width * max(self.pixel_aspect, 1))
+            refuse_large_picture(path, width, stream.cctx.height, VIDEO_PIXELS)
             if not (rate_hz := _stated_rate_hz(stream) or self._fps):
                 option = recording.name_option("fps")
                 raise MissingRateError(f"{path} does not state its frame rate. Give it with {option}.")
             self._header_rate_hz: float = rate_hz
             self.stated_frames: int = stream.frames
             self._date = container.metadata.get("creation_time")
-            self._reorder_depth: int = stream.codec_context.reorder_depth
+            self._reorder_depth: int = stream.cctx.reorder_depth
 
     @cached_property
     def first_picture(self) -> av.VideoFrame:
@@ -97,7 +98,7 @@ class VideoFile:
             stream = self._stream(container)
             for packet in chain(_packets(container, stream), [None]):
                 with suppress(av.FFmpegError):
-                    for picture in stream.codec_context.decode(packet):
+                    for picture in stream.cctx.decode(packet):
                         return picture
         raise UnreadableVideoError(self.path)
 
@@ -161,7 +162,7 @@ class VideoFile:
         shown_first = first[0] == index.keys.frames_before[key] and (index.reordered or not self._reorder_depth)
         return key if shown_first else key - 1
 
-    def _decode_from(self, index: _Index, key: int, broken: set[int]) -> Generator[Decoded, None, None]:
+    def _decode_from(self, index: _Index, key: int, broken: set[int]) -> Generator[Decoded]:
         """From the key frame of this number on. `broken` gains the frames' numbers in the stored order."""
         before_keys, count = index.keys.frames_before, len(index.clock.places)
         first = int(before_keys[key])
@@ -210,7 +211,7 @@ class VideoFile:
                 else:
                     packets = islice(_packets(container, stream), int(keys.packet_numbers[key]), None)
                 if packets is not None:
-                    yield from ((stream.codec_context, packet) for packet in chain(packets, [None]))
+                    yield from ((stream.cctx, packet) for packet in chain(packets, [None]))
                     return
 
     @cached_property
@@ -257,9 +258,7 @@ class VideoFile:
     def _open(self) -> av.container.InputContainer:
         try:
             # sortdts makes FFmpeg read an AVI by its index. Else it counts frames, and damage shifts all later times.
-            return av.open(
-                str(self.path.absolute()), container_options={"fflags": "+sortdts"}, metadata_errors="replace"
-            )
+            return av.open(self.path.absolute(), container_options={"fflags": "+sortdts"})
         except av.FFmpegError as error:
             raise UnreadableVideoError(self.path, _why_unopened(self.path, error)) from error
 
@@ -274,14 +273,14 @@ class VideoFile:
                 f"Say which one to read with {self._recording.name_option('track')}."
             )
         stream = tracks[(self._recording.track or 1) - 1]
-        if stream.codec_context is None:
+        if stream.cctx is None:
             raise UnreadableVideoError(self.path, "is in a video format that FFmpeg cannot decode.")
-        stream.codec_context.options = {"max_pixels": str(VIDEO_PIXELS)}  # A stream may grow after its header.
+        stream.cctx.options = {"max_pixels": str(VIDEO_PIXELS)}  # A stream may grow after its header.
         return stream
 
 
 def _describe(stream: av.VideoStream) -> str:
-    size = f"{stream.width}x{stream.height}" if stream.codec_context else "unknown format"
+    size = f"{stream.cctx.width}x{stream.cctx.height}" if stream.cctx else "unknown format"
     return f"{size}, {title[:40]!r}" if (title := stream.metadata.get("title")) else size
 
 
@@ -312,7 +311,7 @@ def _is_bare(stream: av.VideoStream) -> bool:
 def _stated_rate_hz(stream: av.VideoStream) -> float | None:
     if not _is_bare(stream):
         rate = (stream.frames and stream.average_rate) or stream.guessed_rate or stream.average_rate
-    elif (rate := stream.codec_context.framerate) and rate > _HIGHEST_RATE_HZ:  # MPEG-4 gives its clock's ticks.
+    elif (rate := stream.cctx.framerate) and rate > _HIGHEST_RATE_HZ:  # MPEG-4 gives its clock's ticks.
         rate = stream.guessed_rate
     return float(rate) if rate else None
 
@@ -338,7 +337,7 @@ def _packets(container: av.container.InputContainer, stream: av.VideoStream) -> 
 def _list_packets(container: av.container.InputContainer, stream: av.VideoStream) -> tuple[np.ndarray, float]:
     """A `_PACKET` for each, and how long the last one is shown."""
     values, duration, read = array("d"), 0, 0
-    placeholder_bytes = _LARGEST_PLACEHOLDER_BYTES if stream.codec_context.name == "mpeg4" else 0
+    placeholder_bytes = _LARGEST_PLACEHOLDER_BYTES if stream.cctx.name == "mpeg4" else 0
     try:
         for packet in container.demux():
             if packet.size and packet.stream_index == stream.index:

@@ -29,15 +29,15 @@ def video_writer(path: Path, rate_hz: float) -> Iterator[Callable[[np.ndarray, f
     with atomic(path) as partial, av.open(str(partial.absolute()), "w") as container:
         stream = container.add_stream(codec, rate, options=options)
         assert isinstance(stream, av.VideoStream)
-        stream.pix_fmt = "yuv420p"
-        stream.codec_context.time_base = tick_s
+        stream.cctx.pix_fmt = "yuv420p"
+        stream.cctx.time_base = tick_s
         last_s = cut_s = 0.0
 
         def write(image: np.ndarray, time_s: float) -> None:
             nonlocal last_s, cut_s
             last_s, cut_s = time_s, cut_s + max(time_s - last_s - _LONGEST_PAUSE_S, 0)
-            if not stream.codec_context.is_open:
-                stream.height, stream.width = image.shape[:2]
+            if not stream.cctx.is_open:
+                stream.cctx.height, stream.cctx.width = image.shape[:2]
             planes = cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420)  # BT.601, as FFmpeg would, in a tenth of its time.
             frame = av.VideoFrame.from_ndarray(planes.view(np.uint8), format="yuv420p")
             frame.pts, frame.time_base = round((time_s - cut_s) / tick_s), tick_s

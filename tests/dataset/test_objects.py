@@ -141,7 +141,7 @@ def panoptic(folder, with_boxes):
         "images": [{"id": 1, "file_name": "0006.jpg", "width": 200, "height": 100}],
         "categories": [{"id": 3, "name": "car"}, {"id": 149, "name": "road"}],
         "annotations": [
-            {"image_id": 1, "file_name": "0006.png", "segments_info": list(map(dict.__or__, segments, boxes))}
+            {"image_id": 1, "file_name": "0006.png", "segments_info": [*map(dict.__or__, segments, boxes, strict=True)]}
         ],
     }
     return saved(folder / "panoptic.json", coco)

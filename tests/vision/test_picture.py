@@ -27,9 +27,9 @@ def test_a_crop_from_the_planes_equals_one_from_the_whole_frame(tmp_path, kind):
         if kind == "turned":
             stream.set_display_rotation(90)
         elif kind == "hd colours":
-            stream.codec_context.colorspace = Colorspace.ITU709
+            stream.cctx.colorspace = Colorspace.ITU709
         elif kind == "full range":
-            stream.codec_context.color_range = ColorRange.JPEG
+            stream.cctx.color_range = ColorRange.JPEG
 
     frame = Video(write_video(tmp_path / "v.mp4", [portrait()[:400, :502]], adjust=adjust)).frame_at(0)
     fast, plain, square = frame.picture(), Picture.of(frame.rgb()), Square(210, 200, 180, 0.2)

@@ -77,16 +77,26 @@ def test_audio_first_and_a_data_track(tmp_path):
     assert_is_the_face(images[4])
 
 
+def test_tags_that_are_not_utf_8(tmp_path):
+    def add_titles(stream):
+        stream.metadata["title"] = stream.container.metadata["title"] = "Cabine arriXre"
+
+    path = write_video(tmp_path / "v.avi", [FACE] * 2, codec="mpeg4", adjust=add_titles)
+    assert path.read_bytes().count(b"arriXre") == 2
+    path.write_bytes(path.read_bytes().replace(b"arriXre", "arrière".encode("cp1252")))
+    assert read(path)[0] == [0, 0.04]
+
+
 def test_grey_infrared(tmp_path):
     path = write_video(
-        tmp_path / "v.mkv", [FACE], codec="ffv1", adjust=lambda stream: setattr(stream, "pix_fmt", "gray")
+        tmp_path / "v.mkv", [FACE], codec="ffv1", adjust=lambda stream: setattr(stream.cctx, "pix_fmt", "gray")
     )
     assert_is_the_face(read(path)[1][0], np.dstack([grey(FACE)] * 3))
 
 
 def test_pixels_that_are_not_square(tmp_path):
     def widen(stream):
-        stream.codec_context.sample_aspect_ratio = Fraction(4, 3)
+        stream.cctx.sample_aspect_ratio = Fraction(4, 3)
 
     assert_is_the_face(read(write_video(tmp_path / "v.mp4", [resize(FACE, (360, 360))], adjust=widen))[1][0])
 

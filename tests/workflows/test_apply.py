@@ -76,7 +76,7 @@ def test_cameras_at_different_rates_pair_by_time_and_the_overlay_shows_it(video,
     frames = frames_in(tmp_path / "out")
     np.testing.assert_array_equal(frames["road_frame"][[0, 5, 30, 33, 55, 64]], [np.nan, 0, 10, 11, 20, np.nan])
     with av.open(str(tmp_path / "out/overlay.mp4")) as container:
-        assert container.streams.video[0].codec_context.name == "h264"
+        assert container.streams.video[0].cctx.name == "h264"
     shown = [frame.rgb() for frame in Video(tmp_path / "out/overlay.mp4")]
     assert len(shown) == 65
     assert [int(shown[number][-5, -5, 0]) for number in (30, 55)] == pytest.approx([100, 200], abs=4)

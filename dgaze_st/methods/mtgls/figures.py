@@ -62,7 +62,7 @@ def embedding_figure(features: np.ndarray, eyes: np.ndarray, yaw: np.ndarray) ->
 
 def arrows_figure(eyes: np.ndarray, predicted_deg: np.ndarray, truth_deg: np.ndarray) -> Figure:
     """Figure 4, right: on each eye, the true gaze in green and the estimate in orange."""
-    length = 0.95 / max(abs(to_vectors(np.vstack([predicted_deg, truth_deg]))[:, :2]).max(), 0.25)
+    length = 0.95 / np.abs(to_vectors(np.vstack([predicted_deg, truth_deg]))[:, :2]).max(initial=0.25)
     rows = -(-len(eyes) // 6)
     figure = new_figure(10, 0.4 + 1.7 * rows)
     panels = figure.subplots(rows, 6, squeeze=False).ravel()
