@@ -95,7 +95,7 @@ def main(
             "network": time_network,
             "error": lambda: time_to_error(data(), scratch),
             "tables": lambda: time_tables(scratch, [DGAZE_ROWS * each for each in tables or [1, 10]]),
-            "scripts": lambda: time_scripts(scratch, [1000, DGAZE_ROWS // 4]),
+            "scripts": lambda: time_scripts(scratch, [1000, DGAZE_ROWS // 8]),
         }
         only = [part for name in only or parts for part in (_FACES if name == "faces" else [name])]
         if unknown := set(only) - set(parts):

@@ -39,7 +39,7 @@ def demo(
     out, seed, pool, began_s = Path(out), check_seed(seed), Workers(workers), time.monotonic()
     with claim_folder(out, _MARKER):
         write_text(out / _MARKER, f"This folder was {SIGNATURE}.\n{_NOTICE}\n")
-        say(f"The demo takes two to four minutes on two cores, and downloads nothing.\n{_NOTICE}\n")
+        say(f"The demo takes three to seven minutes on two cores, and downloads nothing.\n{_NOTICE}\n")
         say(f"1/3 Drawing {DRIVER_COUNT} drivers, and finding their faces.")
         with _logged(out, "prepare"):
             dataset = few_labels_dataset(out, seed)
