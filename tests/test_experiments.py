@@ -58,6 +58,7 @@ def test_the_demo_needs_no_model_file_and_its_page_shows_what_was_measured(run, 
     assert "SYNTHETIC" in said and said.endswith(f"Open {Path('demo/index.html')}\n")
     error_px = pd.read_csv("demo/st-gp-plus/metrics.csv").query("split == 'unseen'")["mae_px"].iloc[-1]
     assert f"ends with an error of {error_px:.0f} px" in page
+    Path("demo/trip/overlay.mp4").rename("demo/trip/overlay_before_labels.mp4")  # As the labelling page does.
     assert all(Path("demo", link).is_file() for link in re.findall(r'(?:href|src)="(?!data:)([^"]+)', page))
     run(None, "label", "demo/trip", "--suggest", 3)
     assert len(pd.read_csv("demo/trip/suggestions.csv")) == 3

@@ -1,5 +1,6 @@
 """The demo's one page, `index.html`. Every number and verdict on it is read from the demo's files."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +30,7 @@ def write_demo_page(out: Path, dataset: Dataset, plus: Run, control: Run) -> tup
     references = read_table(plus.references).query("split == 'unseen'").set_index("predictor")["mae_px"]
     findings = _findings(_errors_px(plus), _errors_px(control), references["pog"])
     rows, trip = dataset.usable_rows(), Analysis.open(out / "trip")
+    shutil.copyfile(out / "trip" / "overlay.mp4", out / "overlay.mp4")  # Labelling renames the trip's own.
     render_page(
         out / "index.html",
         Path(__file__).with_suffix(".html"),
