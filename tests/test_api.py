@@ -41,3 +41,7 @@ def test_the_manuals_new_method_needs_one_folder_and_one_line(squares, tmp_path,
     run = dg.train("linear", squares, tmp_path / "run", epochs=1)
     assert list(run.scores()["iteration"].unique()) == [1, 2]
     assert dg.report(run).tables["table_5_2"]["Method"][0] == "Linear"
+
+
+def test_a_recipes_signature_can_be_inspected():
+    assert list(inspect.signature(dg.Recipe).parameters)[:3] == ["name", "title", "learn"]

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from dgaze_st.training.iteration import Iteration
 
 Labeller = Literal["truth", "pog", "model"]
+# Evaluated lazily, so that `inspect.signature(Recipe)` needs neither import.
+type Learner = Callable[[Iteration], keras.Model]
+type OfIteration[T] = Callable[[Iteration], T]
 _OPTIMIZERS = ("adam", "adamw", "sgd")
 _FIELD_OF_OPTION = {"steps": "steps_per_epoch", "fov": "fov_deg"}
 
@@ -88,14 +91,14 @@ class Recipe(Schedule):
 
     name: str
     title: str
-    learn: Callable[[Iteration], keras.Model] = field(repr=False)
+    learn: Learner = field(repr=False)
     """Builds one iteration's table and network, and fits it. The network answers (x, y) in pixels."""
     presets: Mapping[str, Mapping[str, Any]] = field(repr=False, hash=False)
     """Sizes, by the name that `--preset` takes."""
     preset: str = "thesis"
-    pseudo_label: Callable[[Iteration], pd.DataFrame] = field(default=_labels_of_later, repr=False)
+    pseudo_label: OfIteration[pd.DataFrame] = field(default=_labels_of_later, repr=False)
     """Gives the rows of `pseudo_labels.csv`, once the network's predictions are saved."""
-    check: Callable[[Iteration], object] = field(default=lambda _: None, repr=False)
+    check: OfIteration[object] = field(default=lambda _: None, repr=False)
     """Refuses data that the method cannot use, before anything is written."""
     inputs: tuple[str, ...] = ("face",)
     """What the network cannot do without, by the names in `training.inputs`."""
