@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dgaze_st.core.datasets import Dataset
+from dgaze_st.core.files import atomic
 from dgaze_st.core.runs import Run
 from dgaze_st.core.tables import POINT, read_table
 from dgaze_st.dataset.synthetic.cabin import ESTIMATOR_BIAS_DEG, ESTIMATOR_NOISE_DEG
@@ -30,7 +31,8 @@ def write_demo_page(out: Path, dataset: Dataset, plus: Run, control: Run) -> tup
     references = read_table(plus.references).query("split == 'unseen'").set_index("predictor")["mae_px"]
     findings = _findings(_errors_px(plus), _errors_px(control), references["pog"])
     rows, trip = dataset.usable_rows(), Analysis.open(out / "trip")
-    shutil.copyfile(out / "trip" / "overlay.mp4", out / "overlay.mp4")  # Labelling renames the trip's own.
+    with atomic(out / "overlay.mp4") as partial:  # Labelling renames the trip's own.
+        shutil.copyfile(out / "trip" / "overlay.mp4", partial)
     render_page(
         out / "index.html",
         Path(__file__).with_suffix(".html"),
